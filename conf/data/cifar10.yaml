@@ -1,0 +1,2 @@
+# CIFAR-10 (Krizhevsky); downloaded unless data.path is set
+name: cifar10

@@ -1,0 +1,2 @@
+# MNIST (LeCun, Cortes and Burges); downloaded unless data.path is set
+name: mnist

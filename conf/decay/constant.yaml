@@ -1,0 +1,2 @@
+# lr throughout
+name: constant

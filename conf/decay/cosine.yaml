@@ -1,0 +1,2 @@
+# Half a cosine from lr to end_lr
+name: cosine

@@ -1,0 +1,2 @@
+# lr * rate^(t / every)
+name: exponential

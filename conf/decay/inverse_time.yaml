@@ -1,0 +1,2 @@
+# lr / (1 + rate * t / every)
+name: inverse_time

@@ -1,0 +1,2 @@
+# A straight line from lr to end_lr
+name: linear

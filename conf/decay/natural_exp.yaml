@@ -1,0 +1,2 @@
+# lr * exp(-rate * t / every)
+name: natural_exp

@@ -1,0 +1,3 @@
+# @package hydra.sweeper.params
+# Only the axes on the command line
+{}

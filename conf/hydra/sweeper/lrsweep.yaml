@@ -1,0 +1,2 @@
+_target_: hydra_plugins.lrsweep_plugins.GridSweeper
+params: {}

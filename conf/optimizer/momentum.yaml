@@ -1,0 +1,2 @@
+# Keras's SGD with momentum
+name: momentum

@@ -1,0 +1,2 @@
+# Plain stochastic gradient descent
+name: sgd

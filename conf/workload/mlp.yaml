@@ -1,0 +1,2 @@
+# The `dense` layers alone
+name: mlp

@@ -1,0 +1,21 @@
+"""Find the learning-rate schedule for your model."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lrsweep.api import sweep
+    from lrsweep.errors import InputError
+    from lrsweep.export import load_schedule
+    from lrsweep.task import Task
+
+__all__ = ["InputError", "Task", "load_schedule", "sweep"]
+
+_MODULES = {"InputError": "errors", "Task": "task", "load_schedule": "export", "sweep": "api"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use: `--help` needs no Hydra, and a sweep's driver no TensorFlow."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'lrsweep' has no attribute {name!r}")
+    return getattr(import_module(f"lrsweep.{_MODULES[name]}"), name)
