@@ -1,0 +1,111 @@
+"""The curves of a study, small enough to draw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lrsweep.analysis import Entry, Study
+from lrsweep.records import read_rows
+from lrsweep.thinning import thin
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, without the faint yellow.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_POINTS = 125
+_SEEDS = 20  # read for a band
+
+
+@dataclass(frozen=True)
+class Line:
+    """The mean over seeds, and the range that they span."""
+
+    x: NDArray[Any]
+    mean: NDArray[Any]
+    low: NDArray[Any]
+    high: NDArray[Any]
+
+    @classmethod
+    def over(cls, x: NDArray[Any], seeds: Sequence[NDArray[Any]]) -> "Line":
+        return cls(x, np.mean(seeds, axis=0), np.min(seeds, axis=0), np.max(seeds, axis=0))
+
+
+@dataclass(frozen=True)
+class Curve:
+    label: str
+    colour: str
+    variant: int  # how many before it have this colour
+    lines: dict[str, Line]  # by metric
+    prominent: bool = True
+    shown: bool = True
+
+
+def unit(metric: str) -> str:
+    return "epoch" if metric.startswith("val_") else "step"
+
+
+def spans_decades(values: Sequence[float] | NDArray[Any]) -> bool:
+    """Whether a log axis serves better. A tail that runs down to 0 does not make it so."""
+    positive = np.array([value for value in values if 0 < value < np.inf])
+    if len(positive) < max(2, 0.9 * len(values)):
+        return False
+    low, high = np.percentile(positive, [15, 100])
+    return bool(high > 50 * low)
+
+
+def logarithmic(curves: Sequence[Curve], metric: str) -> bool:
+    lines = [curve.lines[metric].mean for curve in curves if curve.shown and metric in curve.lines]
+    return bool(lines) and spans_decades(np.concatenate(lines))
+
+
+def rate_line(rates: NDArray[Any]) -> Line:
+    steps = thin(rates, _POINTS)
+    return Line.over(steps, [rates[steps]])
+
+
+def styles(families: Sequence[str]) -> list[tuple[str, int]]:
+    """A colour and a variant for each curve: colours go by family, if there are several."""
+    order = list(dict.fromkeys(families))
+    places = map(order.index, families) if len(order) > 1 else range(len(families))
+    colours = [COLOURS[place % len(COLOURS)] for place in places]
+    return [(colour, colours[:at].count(colour)) for at, colour in enumerate(colours)]
+
+
+def of(study: Study, most: int) -> list[Curve]:
+    """Every family's best setting, then the next best settings up to `most`."""
+    bests = [s.entry for s in study.standings] if study.several_families else study.entries[:1]
+    entries = list(dict.fromkeys([*bests, *study.entries]))[: max(most, len(bests))]
+    curves = []
+    for at, style in enumerate(styles([entry.family for entry in entries])):
+        entry = entries[at]
+        label = study.label(entry) + (" (diverged)" if entry.diverged else "")
+        # A diverged loss would flatten all the others.
+        shown = (entry in bests or at < 8) and not (entry.diverged and study.leader)
+        if lines := _lines(entry, study.objective.metric):
+            curves.append(Curve(label, *style, lines, entry in bests, shown))
+    return curves
+
+
+def _lines(entry: Entry, objective: str) -> dict[str, Line]:
+    seeds = [read_rows(record.folder) for record in (entry.ranked or entry.records)[:_SEEDS]]
+    seeds = [rows[np.isfinite(rows["train_loss"])] for rows in seeds]
+    if not (seeds := [rows for rows in seeds if len(rows)]):
+        return {}
+    seeds = [rows.iloc[: min(map(len, seeds))] for rows in seeds]
+    steps = len(seeds[0])
+    starts = np.arange(0, steps, -(-steps // _POINTS))
+    sizes = np.diff([*starts, steps])
+    losses = [np.add.reduceat(rows["train_loss"].to_numpy(), starts) / sizes for rows in seeds]
+    lines = {
+        "learning_rate": rate_line(seeds[0]["learning_rate"].to_numpy()),
+        "train_loss": Line.over(starts + (sizes - 1) / 2, losses),
+    }
+    metric = "val_loss" if objective == "train_loss" else objective
+    if all(metric in rows for rows in seeds):
+        epoch = entry.records[0].steps_per_epoch
+        by_epoch = [rows[metric].to_numpy()[epoch - 1 :: epoch] for rows in seeds]
+        kept = np.unique(np.linspace(0, len(by_epoch[0]) - 1, _POINTS).astype(int))
+        if len(by_epoch[0]):
+            lines[metric] = Line.over(kept, [values[kept] for values in by_epoch])
+    return lines

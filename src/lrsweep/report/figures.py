@@ -1,0 +1,162 @@
+"""The report's figures, as the plain data that plotly.js draws."""
+
+import html
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from lrsweep.analysis import Entry, Study
+from lrsweep.report.curves import COLOURS, Curve, Line, logarithmic, spans_decades, unit
+from lrsweep.settings import show
+
+Figure = dict[str, Any]
+
+_DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
+_MARKERS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "star", "cross")
+
+
+def _text(text: str) -> str:
+    """plotly.js reads labels as HTML."""
+    return html.escape(text, quote=False)
+
+
+def _numbers(values: Iterable[float]) -> list[float | None]:
+    return [float(f"{value:.6g}") if math.isfinite(value) else None for value in values]
+
+
+def _axis(title: str, log: bool = False, **more: Any) -> dict[str, Any]:
+    style = {"exponentformat": "power", "gridcolor": "#e8e8e8", "zeroline": False}
+    kind = "log" if log else "linear"
+    return {"title": {"text": _text(title)}, "type": kind, "automargin": True, **style, **more}
+
+
+def curves(drawn: Sequence[Curve]) -> Figure | None:
+    """One panel for each metric. A click in the legend toggles a setting in all of them."""
+    metrics = list(dict.fromkeys(metric for curve in drawn for metric in curve.lines))
+    data, layout = [], dict[str, Any]()
+    for panel, metric in enumerate(metrics, 1):
+        suffix = "" if panel == 1 else str(panel)
+        layout[f"xaxis{suffix}"] = _axis(unit(metric))
+        layout[f"yaxis{suffix}"] = _axis(metric, logarithmic(drawn, metric))
+        for at, curve in enumerate(drawn):
+            common = {
+                "xaxis": f"x{suffix}",
+                "yaxis": f"y{suffix}",
+                "legendgroup": str(at),
+                "name": _text(curve.label),
+                "visible": curve.shown or "legendonly",
+            }
+            if line := curve.lines.get(metric):
+                data += [common | trace for trace in _traces(curve, line, in_legend=panel == 1)]
+    layout |= {
+        "grid": {"rows": len(metrics), "columns": 1, "pattern": "independent", "ygap": 0.22},
+        "height": 60 + 280 * len(metrics),
+        "legend": {"tracegroupgap": 0},
+    }
+    return {"data": data, "layout": layout} if data else None
+
+
+def _traces(curve: Curve, line: Line, in_legend: bool) -> list[dict[str, Any]]:
+    x, dash = line.x.tolist(), _DASHES[curve.variant % len(_DASHES)]
+    mean = {
+        "x": x,
+        "y": _numbers(line.mean),
+        "mode": "lines" if len(x) > 1 else "markers",
+        "line": {"color": curve.colour, "dash": dash, "width": 2.2 if curve.prominent else 1.2},
+        "showlegend": in_legend,
+    }
+    band = {
+        "x": x + x[::-1],
+        "y": _numbers([*line.low, *line.high[::-1]]),
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": f"{curve.colour}24",
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+    return [band, mean] if (line.low < line.high).any() else [mean]
+
+
+def against_lr(study: Study) -> Figure | None:
+    """For each family and lr, the best of its other settings."""
+    if "lr" not in study.keys:
+        return None
+    best: dict[str, dict[float, Entry]] = {}
+    for entry in study.entries:
+        if "lr" in entry.settings:
+            best.setdefault(entry.family, {}).setdefault(entry.settings["lr"], entry)
+    data, means = [], []
+    for at, (family, by_lr) in enumerate(best.items()):
+        ranked = {lr: by_lr[lr] for lr in sorted(by_lr) if by_lr[lr].ranked}
+        diverged = [lr for lr, entry in by_lr.items() if entry.diverged]
+        means += (values := [entry.estimate.mean for entry in ranked.values()])
+        spread = [entry.by_seed.values() for entry in ranked.values()]
+        common, colour = {"name": family, "legendgroup": family}, COLOURS[at % len(COLOURS)]
+        points = {
+            "x": list(ranked),
+            "y": _numbers(values),
+            "text": [_text(study.label(entry)) for entry in ranked.values()],
+            "mode": "markers" if study.records[0].searched else "lines+markers",
+            "marker": {"color": colour, "symbol": _MARKERS[at % len(_MARKERS)], "size": 8},
+            "error_y": {
+                "array": _numbers(max(s) - v for s, v in zip(spread, values, strict=True)),
+                "arrayminus": _numbers(v - min(s) for s, v in zip(spread, values, strict=True)),
+                "thickness": 1,
+                "width": 0,
+            },
+        }
+        crosses = {
+            "x": diverged,
+            "y": [0.97 - 0.035 * at] * len(diverged),
+            "yaxis": "y2",
+            "mode": "markers",
+            "marker": {"color": colour, "symbol": "x", "size": 9},
+            "hovertemplate": "diverged at lr=%{x}",
+            "showlegend": not ranked,
+        }
+        data += [common | points, common | crosses]
+    layout = {
+        "xaxis": _axis("lr", log=True, exponentformat="none", dtick="D2"),
+        "yaxis": _axis(study.objective.metric, spans_decades(means)),
+        "yaxis2": {"overlaying": "y", "range": [0, 1], "visible": False},
+        "height": 400,
+        "showlegend": True,
+    }
+    return {"data": data, "layout": layout}
+
+
+def heat_map(study: Study) -> Figure | None:
+    """decay x rate x staircase. A cell holds the best of its other settings; darker is better."""
+    cells: dict[tuple[str, tuple[float, bool]], Entry] = {}
+    for entry in study.entries:
+        if {"decay.rate", "decay.staircase"} <= entry.settings.keys():
+            column = entry.settings["decay.rate"], entry.settings["decay.staircase"]
+            cells.setdefault((entry.family, column), entry)
+    rows = list(dict.fromkeys(family for family, _ in cells))
+    columns = sorted({column for _, column in cells})
+    if len(cells) < 2 or len(columns) > 16:
+        return None
+    ranked = [entry for entry in cells.values() if entry.ranked]  # best first
+    grid = [[cells.get((row, column)) for column in columns] for row in rows]
+
+    def text(entry: Entry | None) -> str:
+        if entry and entry.ranked:
+            return f"{entry.estimate.mean:.4g}"
+        return "" if not entry else "diverged" if entry.diverged else entry.records[0].status
+
+    trace = {
+        "type": "heatmap",
+        "x": [f"rate={rate}<br>staircase={show(stairs)}" for rate, stairs in columns],
+        "y": rows,
+        "z": [[ranked.index(e) + 1 if e in ranked else None for e in row] for row in grid],
+        "text": [list(map(text, row)) for row in grid],
+        "texttemplate": "%{text}",
+        "hovertemplate": "%{y} %{x}<br>%{text}<extra></extra>",
+        "colorscale": "Cividis",
+        "colorbar": {"title": {"text": "rank"}, "thickness": 12},
+        "xgap": 2,
+        "ygap": 2,
+    }
+    axis = {"automargin": True, "showgrid": False}
+    layout = {"xaxis": axis, "yaxis": axis | {"autorange": "reversed"}}
+    return {"data": [trace], "layout": layout | {"height": 130 + 55 * len(rows)}}

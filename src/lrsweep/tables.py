@@ -1,0 +1,115 @@
+"""The analysis as rows of text, for the terminal and the report, and as summary.csv."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean, median_low
+
+from lrsweep.analysis import Entry, Estimate, Study
+from lrsweep.records import write_csv
+from lrsweep.settings import show
+
+Row = dict[str, str]
+
+
+def _estimate(estimate: Estimate | None, sign: str = "") -> str:
+    if estimate is None:
+        return ""
+    return f"{estimate.mean:{sign}.4g}" + (
+        "" if estimate.margin is None else f" ± {estimate.margin:.2g}"
+    )
+
+
+def _filled(rows: list[Row]) -> list[Row]:
+    """Without the columns that are empty throughout."""
+    columns = dict.fromkeys(column for row in rows for column, cell in row.items() if cell)
+    return [{column: row.get(column, "") for column in columns} for row in rows]
+
+
+def families(study: Study) -> list[Row]:
+    """Each family at its own best settings."""
+    places = {"one seed": "one seed: no interval", "unranked": "no setting ranked"}
+    rows = [
+        {
+            "family at its best": study.label(s.entry) if s.entry.ranked else s.entry.family,
+            "best of": str(s.given),
+            study.objective.metric: _estimate(s.entry.estimate if s.entry.ranked else None),
+            "worse by": _estimate(s.gap, "+"),
+            "place": places.get(s.place, s.place),
+        }
+        for s in study.standings
+    ]
+    return rows if study.several_families else []
+
+
+def ranking(study: Study) -> list[Row]:
+    """Every setting, best first."""
+    standings = {} if study.several_families else {s.entry: s for s in study.standings}
+    rows = []
+    for rank, entry in enumerate(study.entries, 1):
+        row = {"#": str(rank) if entry.ranked else "-", "setting": study.label(entry)}
+        if entry.ranked:
+            row |= _scores(study, entry)
+        if (standing := standings.get(entry)) and standing.gap:
+            row["worse by"] = _estimate(standing.gap, "+")
+            row["place"] = standing.place if standing.gap.margin is not None else ""
+        statuses = Counter(record.status for record in entry.records)
+        row["trials"] = ", ".join(f"{count} {status}" for status, count in statuses.items())
+        rows.append(row | {"job": str(entry.records[0].job)})
+    return _filled(rows)
+
+
+def _scores(study: Study, entry: Entry) -> Row:
+    metric, trials = study.objective.metric, entry.ranked
+    epoch = median_low(record.best_epoch or 0 for record in trials)
+    if study.objective.at == "last":
+        best = f"{fmean(record.best for record in trials):.4g} ({epoch})"
+        row = {metric: _estimate(entry.estimate), "best (epoch)": best}
+    else:
+        last = f"{fmean(record.last for record in trials):.4g}"
+        row = {f"best {metric} (epoch)": f"{_estimate(entry.estimate)} ({epoch})", "last": last}
+    for name in [name for name in trials[0].metrics if not name.endswith("_loss")][:3]:
+        if name != metric:
+            row[name] = f"{fmean(record.metrics[name] for record in trials):.4g}"
+    return row
+
+
+def summary(studies: Sequence[Study]) -> list[dict[str, object]]:
+    """A row per trial, best first within each study, all with the same keys."""
+    records = [record for study in studies for record in study.records]
+    keys = dict.fromkeys(key for record in records for key in record.settings)
+    metrics = dict.fromkeys(name for record in records for name in record.metrics)
+    return [
+        {key: getattr(record, key) for key in ("job", "status", "reused", "mlflow_run_id")}
+        | {key: record.settings.get(key) for key in keys}
+        | {name: record.metrics.get(name) for name in metrics}
+        | {"best_epoch": record.best_epoch}
+        | {"best_objective": None if record.best_epoch is None else record.best}
+        for record in records
+    ]
+
+
+def write_summary(path: Path, studies: Sequence[Study]) -> None:
+    rows = summary(studies)
+    write_csv(path, list(rows[0]), (map(_cell, row.values()) for row in rows))
+
+
+def _cell(value: object) -> str:
+    """A leading quote keeps a spreadsheet from taking the user's text for a formula."""
+    text = "" if value is None else show(value)
+    return f"'{text}" if isinstance(value, str) and text[:1] in tuple("=+-@\t\r") else text
+
+
+def notes(study: Study) -> list[str]:
+    """What a reader must know to weigh the verdict."""
+    found = []
+    if study.entries[0].settings["workload"] == "quadratic":
+        found.append(
+            "A noiseless quadratic always prefers the largest stable steps. "
+            "For a network, try experiment=digits."
+        )
+    elif study.objective.metric == "train_loss":
+        found.append("train_loss is the loss of one batch. Validation data would rank better.")
+    if len({len(entry.ranked) for entry in study.entries} - {0}) > 1:
+        found.append("Settings with fewer seeds than others of their family are ranked after them.")
+    return found

@@ -1,0 +1,167 @@
+"""What a sweep says while it runs. Piped, it is plain lines."""
+
+import os
+import re
+import shlex
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+from rich import progress
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from lrsweep import plan, settings, tables
+from lrsweep.advice import advise
+from lrsweep.analysis import Study
+from lrsweep.records import Record
+from lrsweep.results import History
+from lrsweep.trials import Trial
+
+_ROWS = 20
+_STUDIES = 12
+_BARS = np.array(list("▁▂▃▄▅▆▇█"))
+
+
+def _text(text: str, style: str = "") -> Text:
+    """Users' text is never markup, and never an escape sequence."""
+    text = re.sub(r"[\0-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return Text(text.encode(encoding, "replace").decode(encoding), style)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def near(path: Path) -> str:
+    """A path to paste, from the current folder if it lies inside."""
+    inside = path.resolve().is_relative_to(Path.cwd())
+    return shlex.quote(os.path.relpath(path) if inside else str(path))
+
+
+class Terminal:
+    def __init__(self, quiet: bool = False) -> None:
+        self._console = Console(force_jupyter=False, quiet=quiet)
+        if not self._console.is_terminal:
+            self._console.width = 1000
+        self._bar: progress.Progress | None = None
+        self._total = self._done = self._shown = 0
+        self._began = self._said = 0.0
+
+    def say(self, text: str = "", style: str = "") -> None:
+        self._console.print(_text(text, style), soft_wrap=True)
+
+    def warn(self, text: str) -> None:
+        self.say(text, "yellow")
+
+    def plan(self, trials: Sequence[Trial], pending: Sequence[Trial], merged: int) -> None:
+        distinct = {trial.id: len(trial.rates) for trial in trials}
+        left = {trial.id: len(trial.rates) for trial in pending}
+        total, needed = sum(distinct.values()), plan.steps(b for b, _ in plan.plan(pending, {}))
+        merged += len(trials) - len(distinct)
+        shared = sum(left.values()) - needed
+        self.say(f"Plan: {count(len(distinct), 'trial')}, {count(total, 'step')}", "bold")
+        facts = {
+            f"{count(merged, 'job')} merged: they differ in nothing that takes effect": merged,
+            f"{count(len(distinct) - len(left), 'trial')} reused": len(distinct) - len(left),
+            f"{count(shared, 'step')} saved by sharing": shared,
+            f"{count(needed, 'step')} to train": total - needed,
+        }
+        for fact in filter(facts.get, facts):
+            self.say(f"  {fact}")
+        for reason in {trial.probe.unknown for trial in pending} - {None}:
+            self.say(f"  The task is retrained at every launch, because {reason}.")
+
+    def start(self, steps: int) -> None:
+        self._total, self._done = steps, 0
+        self._began = self._said = time.monotonic()
+        if self._console.is_terminal and not self._console.quiet:
+            columns = (progress.BarColumn(), progress.TextColumn("{task.description}"))
+            self._bar = progress.Progress(
+                progress.SpinnerColumn(), *columns, console=self._console, transient=True
+            )
+            self._task = self._bar.add_task(f"0/{steps:,} steps", total=steps)
+            self._bar.start()
+
+    def advance(self, steps: int) -> None:
+        self._done += steps
+        now = time.monotonic()
+        left = timedelta(seconds=round((now - self._began) * (self._total / self._done - 1)))
+        text = f"{self._done:,}/{self._total:,} steps, {left} left"
+        if self._bar:
+            self._bar.update(self._task, completed=self._done, description=text)
+        elif now - self._said > 10:
+            self._said = now
+            self.say(text)
+
+    def stop(self) -> None:
+        if self._bar:
+            self._bar.stop()
+            self._bar = None
+
+    def steps(self, trial: Trial, history: History) -> None:
+        """A single run's rows, every `display_step`, and its validation metrics."""
+        every, epoch = trial.job.display_step, trial.probe.steps_per_epoch
+        lines = []
+        for step in range(self._shown, history.steps):
+            if step % every == 0:
+                numbers = f"rate {trial.rates[step]:.6g}  loss {history.losses[step]:.6g}"
+                lines.append(f"epoch {step // epoch}  step {step}  {numbers}")
+            if (step + 1) % epoch == 0 and step // epoch < len(history.validation):
+                metrics = history.validation[step // epoch].items()
+                lines.append(
+                    "  ".join([f"epoch {step // epoch}", *(f"{k} {v:.4g}" for k, v in metrics)])
+                )
+        self._shown = history.steps
+        if lines:
+            self.say("\n".join(lines))
+
+    def ended(self, record: Record, keys: Sequence[str]) -> None:
+        value = f"{record.objective.metric} {record.value:.4g}"
+        outcome = value if record.status == "finished" else record.status
+        self.say(
+            f"  job {record.job}: {settings.describe(record.settings, keys)}: {outcome}", "dim"
+        )
+
+    def rates(self, labelled: dict[str, Trial]) -> None:
+        """A sparkline for each schedule, from 0 to its peak."""
+        rows = []
+        for label, trial in labelled.items():
+            sample = trial.rates[np.linspace(0, len(trial.rates) - 1, 30).astype(int)]
+            line = "".join(_BARS[np.round(7 * sample / (trial.rates.max() or 1)).astype(int)])
+            ends = {"peak": f"{trial.rates.max():.3g}", "last": f"{trial.rates[-1]:.3g}"}
+            rows.append({"schedule": label, "rate": line, **ends})
+        self._table(rows)
+
+    def verdicts(self, studies: Sequence[Study]) -> None:
+        for study in studies[:_STUDIES]:
+            self.say(f"\n{study.title}", "bold")
+            self._table(tables.ranking(study))
+            if len(study.standings) < len(study.entries) or len(study.entries[0].ranked) > 1:
+                self._table(tables.families(study))
+            if len(study.records) > 1:
+                self.say(study.verdict, "bold")
+            for note in tables.notes(study):
+                self.say(note, "dim")
+            for advice in advise(study):
+                self.say(f"{advice.reason}:")
+                self.say(f"  {advice.command}", "cyan")
+        if len(studies) > _STUDIES:
+            self.say(f"\nThe report has {len(studies) - _STUDIES:,} more studies.")
+
+    def _table(self, rows: Sequence[tables.Row]) -> None:
+        if not rows:
+            return
+        table = Table(*(Column(_text(name), overflow="fold") for name in rows[0]), box=None)
+        for row in rows[:_ROWS]:
+            table.add_row(*map(_text, row.values()))
+        self._console.print(table)
+        self.say(f" ... and {len(rows) - _ROWS:,} more\n" if len(rows) > _ROWS else "")
+
+    def where(self, places: Iterable[tuple[str, str]]) -> None:
+        self.say("\n" + "\n".join(f"{what:<8} {place}" for what, place in places))

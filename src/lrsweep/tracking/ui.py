@@ -1,0 +1,85 @@
+"""`lrsweep ui`: MLflow's own UI, small and on loopback."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+from lrsweep.errors import InputError, redact
+from lrsweep.store import Store
+from lrsweep.tracking import backend
+
+_HOST = "127.0.0.1"
+
+
+def serve(asked: str | None, port: int | None) -> None:
+    home = Path.cwd()
+    uri = backend.resolve(asked, home)
+    if (file := backend.database(uri)) and not file.exists():
+        raise InputError(f"There is no {file} yet. Run a sweep here first: lrsweep run -m")
+    page = _curves_page(uri, home)
+    if uri.startswith("http"):
+        print(f"Your tracker has its own UI: {redact(uri).rstrip('/')}/{page}")
+        return
+
+    port = _free_port(port)
+    quiet = {
+        "MLFLOW_BACKEND_STORE_URI": uri,  # not an argument, where others could read its password
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_MODEL_CATALOG_URI": "",
+    }
+    arguments = ["server", "--host", _HOST, "--port", str(port), "--workers", "1"]
+    server = subprocess.Popen(
+        [sys.executable, "-m", "mlflow", *arguments, "--uvicorn-opts", "--log-level error"],
+        env=os.environ | quiet,
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    try:
+        while server.poll() is None and not _listens(port):
+            time.sleep(0.1)
+        if server.poll() is None:
+            print(f"The curves: http://{_HOST}:{port}/{page}\nCtrl-C stops the UI.", flush=True)
+        raise InputError(f"MLflow's server ended with status {server.wait()}.")
+    except KeyboardInterrupt:
+        pass  # the way to stop it
+    finally:
+        if server.poll() is None:
+            os.killpg(server.pid, signal.SIGTERM)
+            server.wait()
+
+
+def _curves_page(uri: str, home: Path) -> str:
+    """The chart view of the experiment that was last swept."""
+    try:
+        client = backend.connect(uri, Store(home))
+        experiments = [found.experiment_id for found in client.search_experiments()]
+        latest = client.search_runs(experiments, "tags.`lrsweep.kind` != ''", max_results=1)
+    except Exception as error:
+        raise InputError(redact(f"{uri} cannot be opened: {error}")) from None
+    view = {
+        "workflowType": "machine_learning",
+        "compareRunsMode": "CHART",
+        "searchFilter": "tags.`lrsweep.kind` = 'trial'",
+    }
+    query = urlencode(view, quote_via=quote)
+    return f"#/experiments/{latest[0].info.experiment_id}/runs?{query}" if latest else ""
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as attempt:
+        return attempt.connect_ex((_HOST, port)) == 0
+
+
+def _free_port(asked: int | None) -> int:
+    for port in [asked] if asked else [5000, 0]:
+        try:
+            with socket.create_server((_HOST, port)) as trial:
+                return int(trial.getsockname()[1])
+        except (OSError, OverflowError):
+            continue
+    raise InputError(f"--port {asked} cannot be used. Choose another, or leave it out.")
