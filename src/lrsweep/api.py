@@ -1,0 +1,86 @@
+"""`lrsweep.sweep`: a sweep from a script or a notebook."""
+
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from lrsweep import tables
+from lrsweep.errors import InputError
+from lrsweep.launch.app import App
+from lrsweep.launch.entry import launch
+from lrsweep.origin import IN_MEMORY
+from lrsweep.task import Task
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a sweep ended.
+
+    Attributes:
+        dir: The sweep's folder.
+        summary: summary.csv as a DataFrame, with each trial's job folder as `dir`.
+        leaders: The rows of the leading trial of each study.
+        verdicts: Each study's verdict, by its title.
+        problem: What failed or could not be tracked, if anything.
+    """
+
+    dir: Path
+    summary: Any
+    leaders: Any
+    verdicts: dict[str, str]
+    problem: str | None
+
+    @property
+    def best(self) -> Any:
+        """The leading trial's row; of the first study if there are several; None if none leads."""
+        return self.leaders.iloc[0] if len(self.leaders) else None
+
+
+def sweep(*overrides: str, task: Callable[..., Task] | None = None) -> Result:
+    """Do what `lrsweep run -m OVERRIDES` does, with `task` as the workload's factory.
+
+    Raises InputError for bad input. A trial that fails does not raise: see its status.
+    """
+    import pandas as pd
+
+    pickled = None
+    if task is not None:
+        reference, pickled = _factory(task)
+        overrides = ("workload=custom", f"workload.factory={reference}", *overrides)
+    app = App(("lrsweep", "run"), pickled)
+    launch(app, ["--multirun", *overrides])
+    if app.sweep is None:
+        raise InputError("lrsweep.sweep needs lrsweep's own launcher or sweeper.")
+
+    studies = app.sweep.studies
+    folders = [record.folder for study in studies for record in study.records]
+    summary = pd.DataFrame(tables.summary(studies)).assign(dir=folders)
+    leaders = summary[summary["dir"].isin([s.winner.folder for s in studies if s.winner])]
+    verdicts = {study.title: study.verdict for study in studies}
+    return Result(app.sweep.origin.folder, summary, leaders, verdicts, app.failure)
+
+
+def _factory(task: Callable[..., Task]) -> tuple[str, bytes | None]:
+    """A function that a worker can import is named. Any other is pickled, and never reused."""
+    if not callable(task):
+        raise InputError(f"task is a {type(task).__name__}. Pass a function that returns a Task.")
+    name = getattr(task, "__name__", "")
+    module = sys.modules.get(getattr(task, "__module__", ""))
+    file = getattr(module, "__file__", None)
+    if module and file and module.__name__ != IN_MEMORY and getattr(module, name, None) is task:
+        if module.__package__:
+            return f"{module.__name__}:{name}", None
+        path = Path(file)
+        path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+        return json.dumps(f"{path}:{name}", ensure_ascii=False), None
+    try:
+        return f"{IN_MEMORY}:{name if name.isidentifier() else 'task'}", cloudpickle.dumps(task)
+    except Exception as error:
+        raise InputError(
+            f"The task cannot be sent to a worker ({error}). Create what it uses inside it."
+        ) from None

@@ -1,0 +1,101 @@
+"""The `lrsweep` command. Each subcommand imports what it needs, so that `--help` is instant."""
+
+import argparse
+import gc
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from lrsweep.errors import InputError, Terminated, redact
+
+_ABOUT = """Find the learning-rate schedule for your model.
+
+  lrsweep run -m decay=exponential,polynomial    sweep, track in MLflow, and give a verdict
+  lrsweep run --help                             the settings"""
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "lrsweep", description=_ABOUT, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary)
+
+    command("run", "train one trial, or with -m a sweep")
+    probe = command("range-test", "train on a rising rate, and suggest an lr= grid")
+    probe.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="as for `lrsweep run`")
+    ui = command("ui", "open MLflow's UI on this folder's runs, on loopback")
+    ui.add_argument("uri", nargs="?", metavar="tracking.uri=URI", help="another MLflow store")
+    ui.add_argument("--port", type=int, help="default: 5000, or any free one")
+    report = command("report", "rebuild a sweep's summary and report, or make one of several")
+    report.add_argument("sweeps", nargs="+", type=Path, metavar="SWEEP_DIR")
+    replay = command("replay", "train a trial afresh, and say whether its numbers match")
+    replay.add_argument("target", metavar="JOB_DIR_OR_RUN_ID")
+    replay.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
+    command("clean", "remove the store's snapshots and cached results")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None, conf: Path | None = None) -> NoReturn:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # also where a shell turned it off
+    signal.signal(signal.SIGTERM, _terminate)
+    try:
+        problem = _dispatch(list(sys.argv[1:] if argv is None else argv), conf)
+        status = 1 if problem else 0
+    except InputError as error:
+        problem, status = f"Error: {error}", 2
+    except OSError as error:
+        problem, status = f"Error: {error}. Put that right, and the same command carries on.", 1
+    except KeyboardInterrupt as interrupt:
+        problem = "Interrupted. The same command carries on from here."
+        status = 143 if isinstance(interrupt, Terminated) else 130
+    if problem:
+        print(redact(problem), file=sys.stderr)
+    gc.freeze()  # spares the interpreter a last, slow collection of MLflow's modules
+    sys.exit(status)
+
+
+def _terminate(*_: object) -> NoReturn:
+    raise Terminated
+
+
+def _dispatch(argv: list[str], conf: Path | None) -> str | None:
+    """Returns why the exit status is 1, if it is."""
+    if argv[:1] == ["run"] or (argv[:1] == ["range-test"] and not {"-h", "--help"} & set(argv)):
+        return _launch(argv[0], argv[1:], conf)
+    arguments = _parser().parse_args(argv)
+    if arguments.command == "replay":
+        from lrsweep.replay import replay
+
+        return replay(arguments.target, arguments.overrides)
+    if arguments.command == "ui":
+        from lrsweep.tracking.ui import serve
+
+        serve(arguments.uri and arguments.uri.removeprefix("tracking.uri="), arguments.port)
+    elif arguments.command == "report":
+        from lrsweep.report.rebuild import rebuild
+
+        rebuild(arguments.sweeps)
+    else:
+        from lrsweep.store import Store
+
+        freed = Store(Path.cwd()).clean()
+        print(f"Freed {freed / 1e6:,.1f} MB. Sweep folders and MLflow runs are untouched.")
+    return None
+
+
+def _launch(command: str, arguments: list[str], conf: Path | None) -> str | None:
+    from lrsweep.launch.app import App
+    from lrsweep.launch.entry import launch
+    from lrsweep.range_test import RangeTest
+
+    if command == "range-test" and {"-m", "--multirun"} & set(arguments):
+        raise InputError("The range test is one trial. Leave out -m.")
+    program = ("python", "-m", "src.run") if conf else ("lrsweep", "run")
+    app = App(program) if command == "run" else RangeTest(program)
+    launch(app, arguments, conf)
+    return app.failure

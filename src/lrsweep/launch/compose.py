@@ -1,0 +1,114 @@
+"""From overrides to jobs, without composing a config for each."""
+
+import copy
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from omegaconf import DictConfig, OmegaConf, open_dict, read_write
+from omegaconf.errors import ValidationError
+
+from lrsweep import settings
+from lrsweep.errors import InputError, redact
+from lrsweep.origin import key_of
+from lrsweep.trials import Job
+
+_parser = cache(OverridesParser.create)
+
+
+@lru_cache(maxsize=4096)
+def parse(override: str) -> Override:
+    return _parser().parse_override(override)
+
+
+def assign(config: DictConfig, override: str) -> None:
+    try:
+        OmegaConf.update(config, key_of(override), parse(override).value())
+    except ValidationError as error:
+        raise InputError(f"{override}: {str(error).splitlines()[0]}.") from None
+
+
+def job(config: DictConfig, overrides: Sequence[str], number: int, folder: Path) -> Job:
+    plain: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    return Job.of(plain, overrides, number, folder)
+
+
+def without_hydra(config: DictConfig) -> DictConfig:
+    task = copy.deepcopy(config)
+    with read_write(task), open_dict(task):
+        del task["hydra"]
+    return task
+
+
+class Composer:
+    """Hydra composes once for each combination of groups; plain values are set in that config.
+
+    Where something may look at a job's `hydra` node, each job is composed whole.
+    """
+
+    def __init__(self, loader: ConfigLoader, master: DictConfig) -> None:
+        self._loader, self._master = loader, master
+        self.folder = Path(master.hydra.runtime.cwd, master.hydra.sweep.dir)
+        self._bases: dict[object, tuple[DictConfig, dict[str, str]] | None] = {}
+        sweep: Any = OmegaConf.to_container(master.hydra.sweep)
+        self._observed = bool(master.hydra.callbacks) or sweep["subdir"] != "${hydra.job.num}"
+
+    def job(self, overrides: Sequence[str], number: int) -> Job:
+        values = {key_of(override): override for override in overrides if _is_plain(override)}
+        rest = tuple(override for override in overrides if not _is_plain(override))
+        if (key := (rest, tuple(values))) not in self._bases:
+            self._bases[key] = self._base(rest)
+        if not (base := self._bases[key]) or any("${hydra" in text for text in overrides):
+            whole = self.whole(overrides, number)
+            folder = Path(whole.hydra.runtime.output_dir)
+            return job(without_hydra(whole), overrides, number, folder)
+        config, current = base
+        for name, override in values.items():
+            if current.get(name) != override:
+                assign(config, override)
+                current[name] = override
+        return job(config, overrides, number, self.folder / str(number))
+
+    def whole(self, overrides: Sequence[str], number: int) -> DictConfig:
+        """The config that Hydra's own launcher would make, also set as the current one."""
+        config = self._loader.load_sweep_config(self._master, list(overrides))
+        with open_dict(config):
+            config.hydra.job.id = config.hydra.job.num = number
+        HydraConfig.instance().set_config(config)
+        with read_write(config.hydra):
+            config.hydra.runtime.output_dir = str(self.folder / str(config.hydra.sweep.subdir))
+        HydraConfig.instance().set_config(config)
+        return config
+
+    def _base(self, overrides: Sequence[str]) -> tuple[DictConfig, dict[str, str]] | None:
+        # What a dict or a deletion does depends on its place among the plain values.
+        ordered = any(p.is_delete() or isinstance(p.value(), dict) for p in map(parse, overrides))
+        if self._observed or ordered:
+            return None
+        config = without_hydra(self._loader.load_sweep_config(self._master, list(overrides)))
+        return None if "${hydra" in str(OmegaConf.to_container(config)) else (config, {})
+
+
+def _is_plain(override: str) -> bool:
+    key = override.partition("=")[0].removeprefix("++")
+    return key in settings.DEFAULTS and key not in settings.GROUPS
+
+
+def check_typed(overrides: Sequence[str], jobs: Sequence[Job]) -> None:
+    """Refuse a typed key that no job reads: whoever typed it expects an effect."""
+    for override in overrides:
+        if all(settings.ignores(job.config, key_of(override)) for job in jobs):
+            group = key_of(override).partition(".")[0].replace("lr", "decay")
+            group = group if group in jobs[0].settings else "workload"
+            read = {key: None for job in jobs for key in settings.keys_read(job.config)}
+            keys = ", ".join(key for key in read if key.startswith(f"{group}.")) or "no keys"
+            chosen = ",".join(dict.fromkeys(job.settings.get(group, "") for job in jobs))
+            raise InputError(
+                f"{redact(override)} has no effect: here {group}={chosen} reads {keys}. "
+                f"Leave it out, or choose another {group}."
+            )

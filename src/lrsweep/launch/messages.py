@@ -1,0 +1,34 @@
+"""Hydra's and OmegaConf's errors, cut to a line that names the setting and the remedy."""
+
+import re
+
+from hydra.errors import MissingConfigException, OverrideParseException
+
+from lrsweep import settings
+from lrsweep.errors import InputError
+
+
+def translate(error: Exception) -> InputError:
+    text = str(error)
+    if isinstance(error, MissingConfigException) and error.options:
+        group, _, option = str(error.missing_cfg_file).rpartition("/")
+        return InputError(f"{group}={option}: use one of {', '.join(error.options)}.")
+    if isinstance(error, OverrideParseException):
+        return InputError(
+            f"{error.override} cannot be read ({_first_line(text)}). Write key=value, and quote "
+            "a value with special characters: 'key=\"a (b)\"'."
+        )
+    if found := re.search(r"(?:Ambiguous value for argument|Sweep parameters) '(.*)'", text):
+        return InputError(f"{found[1]} has several values. Add -m to sweep them.")
+    if found := re.match(r"Could not override '(.*?)'\.(\nTo append| No match)", text):
+        return settings.unknown(found[1])
+    cause = f": {_first_line(str(error.__cause__))}" if error.__cause__ else ""
+    if found := re.match(r"Error merging override (.*)", text):
+        return InputError(f"{found[1]}{cause}.")
+    where = re.search(r"full_key: (\S+)", f"{text}{error.__cause__}")
+    message = f"{_first_line(text)}{cause}".removeprefix(": ")
+    return InputError(f"{where[1]}: {message}" if where else message)
+
+
+def _first_line(text: str) -> str:
+    return text.strip().partition("\n")[0].rstrip(".")

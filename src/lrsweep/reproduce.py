@@ -1,0 +1,90 @@
+"""The `reproduce/` folder: the sweep's command, configs, sources and library versions."""
+
+import os
+import platform
+import re
+import shlex
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+from lrsweep.errors import redact
+from lrsweep.files import write_text
+from lrsweep.origin import IN_MEMORY, Origin, key_of
+
+_SCRIPT = """#!/bin/sh
+# Repeats the sweep: pip install -r requirements.txt (on Python {python}), then sh run.sh.
+# Data is not copied. Put it at the same relative paths, or add overrides: sh run.sh data.path=...
+{warning}cd "$(dirname "$0")" || exit
+exec lrsweep run {arguments} "$@"
+"""
+# They say where and how to run, not what.
+_LOCAL = ("hydra.", "hydra/launcher", "tracking.uri", "engine.scheduler")
+
+
+def write(origin: Origin, sources: Mapping[str, Sequence[Path]]) -> None:
+    """`sources` has the user's files by the `file.py:name` that imported them."""
+    folder = origin.folder / "reproduce"
+    overrides = [
+        override
+        for override in origin.overrides
+        if not key_of(override).startswith(_LOCAL) or key_of(override).startswith("hydra.sweeper")
+    ]
+    moved = {}
+    for reference, files in sources.items():
+        where, _, name = reference.rpartition(":")
+        main = (origin.home / Path(where).expanduser()).resolve()
+        for file in files:
+            base = next(
+                b for b in (origin.home, main.parent, _root(file)) if file.is_relative_to(b)
+            )
+            (copy := folder / file.relative_to(base)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+            if file == main:
+                moved[reference] = f"{file.relative_to(base)}:{name}"
+    moved[f"{origin.home}{os.sep}"] = ""
+
+    flags = ["-m"] if origin.multirun else []
+    for flag, source in zip(("--config-path", "--config-dir"), origin.configs, strict=False):
+        name = flag.removeprefix("--")
+        for file in source.rglob("*.yaml"):
+            # The user's own config folder may well be the launch folder.
+            if not re.search(r"(^|/)(\.|multirun/|mlartifacts/)", str(file.relative_to(source))):
+                text = _relocate(redact(file.read_text(encoding="utf-8")), moved)
+                write_text(folder / name / file.relative_to(source), text)
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        flags.append(f'{flag} "$PWD/{name}"')
+    flags += [shlex.quote(flag) for flag in origin.flags if flag.startswith("--config-name")]
+
+    arguments = " ".join([*flags, shlex.join(_relocate(o, moved) for o in overrides)])
+    warning = f"# The task lived in a notebook or script: replace {IN_MEMORY} with its file.\n"
+    script = _SCRIPT.format(
+        python=platform.python_version(),
+        arguments=arguments,
+        warning=warning * bool(origin.pickled),
+    )
+    write_text(folder / "run.sh", script)
+    write_text(folder / "requirements.txt", "".join(f"{pin}\n" for pin in _pins()))
+
+
+def _root(file: Path) -> Path:
+    """The folder from which a module outside the project is imported."""
+    return next(folder for folder in file.parents if not (folder / "__init__.py").exists())
+
+
+def _relocate(text: str, moved: Mapping[str, str]) -> str:
+    for old, new in moved.items():
+        text = text.replace(old, new)
+    return text
+
+
+def _pins() -> list[str]:
+    """lrsweep and the libraries that it names, as far as they are installed."""
+    names = {re.split(r"[^\w.-]", need)[0] for need in metadata.requires("lrsweep") or ()}
+    pins = []
+    for name in ["lrsweep", *sorted(names)]:
+        with suppress(metadata.PackageNotFoundError):
+            pins.append(f"{name}=={metadata.version(name)}")
+    return pins
