@@ -176,4 +176,4 @@ def read_rows(folder: Path) -> Any:
 
     if not (folder / "metrics.csv").exists():
         return pd.DataFrame(columns=["step", "epoch", "learning_rate", "train_loss"], dtype=float)
-    return pd.read_csv(folder / "metrics.csv", float_precision="round_trip")
+    return pd.read_csv(folder / "metrics.csv")

@@ -64,7 +64,7 @@ def _job(saved: Record, overrides: Sequence[str], folder: Path) -> Job:
         config.engine.device = "cpu" if machine.device == "cpu" else "auto"
     for override in overrides:
         key = key_of(override)
-        if key in (*settings.GROUPS, "grid", "experiment"):
+        if key in settings.CHOICES:
             raise InputError(f"{override}: a replay takes values, not groups. Use `lrsweep run`.")
         if key not in settings.DEFAULTS and not key.startswith("workload.args."):
             raise settings.unknown(key)

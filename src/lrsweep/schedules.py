@@ -119,8 +119,8 @@ def piecewise(
     values: list[float] | None = None,
 ) -> Vector:
     """lr * rate^i, or values[i], from the i-th boundary on."""
-    passed = np.searchsorted(boundaries, t, side="right")
-    return np.take(values or lr * rate ** np.arange(len(boundaries) + 1.0), passed)
+    levels: Vector = np.array(values or lr * rate ** np.arange(len(boundaries) + 1.0))
+    return levels[np.searchsorted(boundaries, t, side="right")]
 
 
 @family

@@ -14,6 +14,7 @@ Settings = Mapping[str, Any]
 """Values by the keys that users type: {"decay": "cosine", "decay.end_lr": 0.0, "lr": 0.1, ...}"""
 
 GROUPS = ("decay", "optimizer", "workload", "data")
+CHOICES = (*GROUPS, "grid", "experiment")  # all of Hydra's config groups
 _ADAM = ("beta_1", "beta_2", "epsilon", "amsgrad", "global_clipnorm")
 _SPLITS = ("path", "train", "validation", "test")
 _READS: dict[str, dict[str, tuple[str, ...]]] = {

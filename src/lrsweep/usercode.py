@@ -24,7 +24,8 @@ _LIBRARIES: tuple[str | Path, ...] = (
 
 
 def is_users(file: str) -> bool:
-    return not any(map(Path(file).is_relative_to, _LIBRARIES)) and not file.startswith("<")
+    generated = Path(file).name.startswith(("<", "__autograph_generated"))
+    return not generated and not any(map(Path(file).is_relative_to, _LIBRARIES))
 
 
 def _split(reference: str) -> tuple[str, str]:

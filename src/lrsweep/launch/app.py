@@ -36,6 +36,7 @@ class App:
         self.resources = ExitStack()
         self.sweep: Sweep | None = None
         self.problem: str | None = None
+        self.refusal: InputError | None = None
         self._composer: Composer | None = None
 
     @property
@@ -54,7 +55,11 @@ class App:
             if (text := saved.read_text(encoding="utf-8")) != redact(text):
                 write_text(saved, redact(text))
         if hydra.mode == RunMode.RUN:
-            return self._single_run(config, hydra, folder)
+            try:
+                return self._single_run(config, hydra, folder)
+            except InputError as error:
+                self.refusal = error  # raised through Hydra, it would gain a line of noise
+                return math.nan
 
         job = compose.job(config, hydra.overrides.task, hydra.job.num, folder)
         with self._new_sweep(hydra, [job], "job") as sweep:

@@ -12,7 +12,7 @@ from hydra.errors import HydraException
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from lrsweep import schema
+from lrsweep import schema, settings
 from lrsweep.errors import InputError, WorkerError, redact
 from lrsweep.launch import messages
 from lrsweep.launch.app import App
@@ -39,6 +39,8 @@ def launch(app: App, arguments: Sequence[str], conf: Path | None = None) -> None
             ) from None
         except WorkerError as error:  # a stock sweeper stops at a failed job
             app.problem = str(error)
+        if app.refusal:
+            raise app.refusal
 
 
 def _prepared(argument: str, environment: dict[str, str]) -> str:
@@ -47,6 +49,10 @@ def _prepared(argument: str, environment: dict[str, str]) -> str:
         # Hydra saves overrides in several files, so a password goes through the environment.
         environment["MLFLOW_TRACKING_URI"] = value.strip("'\"")
         return "tracking.uri=null"
+    if (key[:1] == "~" and key[1:] in settings.DEFAULTS) or (
+        key in settings.CHOICES and value == "null"
+    ):
+        raise InputError(f"{argument}: {key_of(key)} cannot be removed. Give it a value.")
     if key.startswith("workload.args."):  # any key is welcome there, which Hydra must be told
         return f"++{argument}"
     return argument

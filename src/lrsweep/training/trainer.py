@@ -37,9 +37,9 @@ class Trainer(Protocol):
     def save(self, path: Path) -> None: ...
 
 
-def train(trainer: Trainer, segment: Segment, machine: Machine, began: float) -> Trained:
+def train(trainer: Trainer, segment: Segment, machine: Machine) -> Trained:
     """Train until the rates end, the loss stops being finite, or the time is up."""
-    seed, history = segment.recipe.settings["seed"], History()
+    began, seed, history = time.monotonic(), segment.recipe.settings["seed"], History()
     if segment.snapshot:
         with segment.snapshot.open() as (history, state):
             trainer.restore(seed, history.steps, state)

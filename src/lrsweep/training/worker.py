@@ -1,7 +1,6 @@
 """What a worker can be asked to do."""
 
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -84,8 +83,7 @@ class Service:
         return probe
 
     def train(self, segment: Segment) -> Trained:
-        began, settings = time.monotonic(), segment.recipe.settings
-        key = segment.recipe.key
+        settings, key = segment.recipe.settings, segment.recipe.key
         if settings["workload"] != "custom":  # built-in workloads take the seed as an input
             key = digest(within(settings, "workload", "data", "optimizer", "batch_size"))
         if key not in self._built:
@@ -94,7 +92,7 @@ class Service:
         built = self._built[key]
         if isinstance(built, KerasTrainer):
             built.steps_per_epoch = segment.probe.steps_per_epoch
-        return trainer.train(built, segment, self.describe()[0], began)
+        return trainer.train(built, segment, self.describe()[0])
 
     def _build(self, recipe: Recipe, probe: Probe) -> trainer.Trainer:
         if recipe.settings["workload"] == "quadratic":

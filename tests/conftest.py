@@ -1,0 +1,78 @@
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from lrsweep import cli
+from running import TASKS, Processes
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test launches from an empty folder, and inherits no tracker."""
+    for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "OMP_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    (folder := tmp_path / "home").mkdir()
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def zoo(home):
+    """The overrides that choose a factory of tasks/zoo.py."""
+    shutil.copy(TASKS / "zoo.py", home)
+    return lambda name: ["workload=custom", f"workload.factory=zoo.py:{name}", "batch_size=16"]
+
+
+@pytest.fixture
+def command(capsys):
+    """`lrsweep ARGS` in this process, which keeps TensorFlow loaded between tests."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        with pytest.raises(SystemExit) as ending:
+            cli.main(list(map(str, arguments)))
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        output = "".join(capsys.readouterr())
+        assert ending.value.code == status, output
+        return output
+
+    return run
+
+
+@pytest.fixture
+def processes(tmp_path):
+    started = Processes(tmp_path)
+    yield started
+    started.end_all()
+
+
+def _installed(found, package):
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs Debian's {package}")
+    return found
+
+
+@pytest.fixture
+def fashion():
+    folder = Path("/usr/share/datasets/fashion-mnist")
+    return _installed(folder.is_dir() and folder, "dataset-fashion-mnist")
+
+
+@pytest.fixture
+def chromium():
+    return _installed(shutil.which("chromium"), "chromium")
+
+
+@pytest.fixture
+def postgres_programs():
+    return _installed(max(Path("/usr/lib/postgresql").glob("*/bin"), default=None), "postgresql")

@@ -1,0 +1,156 @@
+"""Factories for the tests: small, and each with one feature or one fault."""
+
+import os
+import signal
+from dataclasses import replace
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import layers
+
+from lrsweep import Task
+
+_random = np.random.default_rng(0)
+X = _random.normal(size=(230, 6)).astype("float32")
+Y = (X[:, 0] + X[:, 1] > 0).astype("int32") + (X[:, 2] > 1)
+LOSS = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+
+
+def plain(*middle, **changes):
+    model = keras.Sequential([keras.Input((6,)), layers.Dense(8, "tanh"), *middle, layers.Dense(3)])
+    splits = {"train": (X[:190], Y[:190]), "validation": (X[190:], Y[190:])}
+    return replace(Task(model=model, loss=LOSS, metrics=["accuracy"], **splits), **changes)
+
+
+class UnseededNoise(layers.Layer):
+    def call(self, x, training=False):
+        return x + 0.01 * keras.random.normal(keras.ops.shape(x)) if training else x
+
+
+def noisy():
+    """Every kind of state that a snapshot must hold."""
+    middle = layers.BatchNormalization(), layers.Dropout(0.3), UnseededNoise()
+    return plain(*middle, test=(X[:30], Y[:30]))
+
+
+def batches(seed, batch_size):
+    examples = tf.data.Dataset.from_tensor_slices((X[:190], Y[:190])).shuffle(64).batch(batch_size)
+    return examples.map(lambda x, y: (x + tf.random.normal(tf.shape(x), stddev=0.1), y)).prefetch(2)
+
+
+def piped():
+    return replace(noisy(), train=batches, files=[])
+
+
+def unlisted():
+    return plain(train=batches)
+
+
+def filtered():
+    def some(seed, batch_size):
+        examples = tf.data.Dataset.from_tensor_slices((X, Y)).filter(lambda _, y: y > 0)
+        return examples.batch(batch_size)
+
+    return plain(train=some, validation=some, files=[])
+
+
+def eager_shuffle():
+    def split(seed, batch_size):
+        order = tf.random.shuffle(tf.range(len(X)))
+        examples = tf.gather(X, order), tf.gather(Y, order)
+        return tf.data.Dataset.from_tensor_slices(examples).batch(batch_size)
+
+    return plain(train=split, files=[])
+
+
+class TwoInputs(keras.Model):
+    def __init__(self):
+        super().__init__()
+        self.hidden = layers.Dense(4, kernel_regularizer="l2")
+        self.out = layers.Dense(1)
+
+    def call(self, inputs):
+        hidden = self.hidden(keras.ops.concatenate([inputs["left"], inputs["right"]], -1))
+        self.add_loss(0.1 * keras.ops.mean(hidden**2))
+        return self.out(hidden)
+
+
+def subclassed():
+    split = {"left": X[:, :2].astype("float64"), "right": X[:, 2:]}, X[:, :1] * 2, 1.0 + Y
+    return Task(model=TwoInputs(), loss="mse", train=split, validation=split, metrics=["mae"])
+
+
+def pretrained():
+    frozen = layers.BatchNormalization(trainable=False)
+    task = plain(frozen, layers.BatchNormalization(), class_weight={0: 0.5, 2: 3.0})
+    frozen.set_weights([np.full(8, value, "float32") for value in (1.5, 0.1, 0.2, 2.0)])
+    return task
+
+
+def slope():
+    """The gradient of the loss is 1, whatever the weight."""
+    model = keras.Sequential([keras.Input((1,)), layers.Dense(1, None, False, "zeros")])
+    ones = np.ones((40, 1), "float32")
+    return Task(model=model, loss=lambda y, predicted: predicted, train=(ones, ones))
+
+
+def fragile(fault):
+    """Goes wrong once the loss is large, which only a large rate brings about."""
+
+    def strike(loss):
+        if loss > 20 and not Path("struck").exists():
+            if fault == "raise":
+                raise ZeroDivisionError("the loss is too large")
+            if fault == "kill_once":
+                Path("struck").touch()
+            os.kill(os.getpid(), signal.SIGSEGV if fault == "segfault" else signal.SIGKILL)
+        return np.float32(0)
+
+    def loss(y, predicted):
+        value = LOSS(y, predicted)
+        return value + tf.reshape(
+            tf.numpy_function(strike, [tf.stop_gradient(value)], "float32"), ()
+        )
+
+    return plain(loss=loss)
+
+
+def talkative():
+    print("hello from the factory")
+    return plain()
+
+
+class OwnStep(keras.Sequential):
+    def train_step(self, data):
+        return super().train_step(data)
+
+
+def refused(why):
+    outside = np.random.default_rng()
+    examples = tf.data.Dataset.from_tensor_slices((X, Y))
+    return {
+        "raises": lambda: {}["missing key"],
+        "model": lambda: plain().model,
+        "train_step": lambda: plain(model=OwnStep([keras.Input((6,)), layers.Dense(3)])),
+        "stateful": lambda: plain(layers.Lambda(lambda x: tf.nn.dropout(x, 0.5))),
+        "bare": lambda: plain(train=examples.batch(8)),
+        "endless": lambda: plain(train=lambda seed, size: examples.repeat().batch(size)),
+        "unbatched": lambda: plain(train=lambda seed, size: examples),
+        "unrepeatable": lambda: plain(
+            train=lambda seed, size: examples.shuffle(99, outside.integers(1e9)).batch(size)
+        ),
+        "unseeded": lambda: plain(train=(X + outside.normal(), Y)),
+        "unequal": lambda: plain(train=(X, Y[:-1])),
+        "missing": lambda: plain(train=(np.where(X > 2, np.nan, X), Y)),
+        "both_weights": lambda: plain(train=(X, Y, 1.0 + Y), class_weight={0: 2.0}),
+        "files": lambda: plain(train=batches, files=["absent.tfrecord"]),
+    }[why]()
+
+
+def halving(t, over):
+    return 0.2 * 0.5 ** (t / over)
+
+
+keras_schedule = keras.optimizers.schedules.InverseTimeDecay(0.1, 2, 0.5)

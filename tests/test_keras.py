@@ -1,0 +1,190 @@
+import runpy
+import shutil
+
+import keras
+import numpy as np
+import pytest
+
+import lrsweep
+from lrsweep.errors import InputError
+from lrsweep.training.feeds import epoch_seed
+from running import ROOT, SMALL, TASKS, client, curve, latest, rows, runs, summary, sweep
+
+ZOO = runpy.run_path(str(TASKS / "zoo.py"))
+OPTIMIZERS = keras.optimizers
+
+
+def adamw_sparing_biases(schedule):
+    optimizer = OPTIMIZERS.AdamW(schedule, weight_decay=0.5)
+    optimizer.exclude_from_weight_decay(var_names=["bias"])
+    return optimizer
+
+
+@pytest.mark.parametrize(
+    ("factory", "overrides", "optimizer"),
+    [
+        ("pretrained", "optimizer=sgd", OPTIMIZERS.SGD),
+        (
+            "plain",
+            "optimizer=momentum optimizer.nesterov=true optimizer.global_clipnorm=0.3",
+            lambda rate: OPTIMIZERS.SGD(rate, 0.9, True, global_clipnorm=0.3),
+        ),
+        ("subclassed", "optimizer=adam", OPTIMIZERS.Adam),
+        (
+            "plain",
+            "optimizer=adamw optimizer.weight_decay=0.5 optimizer.exclude=[bias]",
+            adamw_sparing_biases,
+        ),
+    ],
+)
+def test_our_loop_trains_as_fit_does(zoo, factory, overrides, optimizer):
+    chosen = "decay=cosine", "lr=0.05", "warmup=5", "epochs=2", "seed=3", "save_model=true"
+    best = sweep(*zoo(factory), *chosen, *overrides.split()).best
+
+    keras.utils.set_random_seed(3)
+    task = ZOO[factory]()
+    task.model.compile(optimizer(lrsweep.load_schedule(best.dir)), task.loss, metrics=task.metrics)
+    for epoch in range(2):
+        order = np.random.default_rng(epoch_seed(3, epoch)).permutation(len(task.train[1]))
+        x, y, *weights = keras.tree.map_structure(lambda array: array[order], task.train)  # noqa: B023
+        options = {"class_weight": task.class_weight, "sample_weight": (weights or [None])[0]}
+        history = task.model.fit(
+            x, y, 16, shuffle=False, validation_data=task.validation, verbose=0, **options
+        ).history
+
+    ours = keras.saving.load_model(best.dir / "model.keras", {"TwoInputs": Restored})
+    for mine, theirs in zip(ours.get_weights(), task.model.get_weights(), strict=True):
+        np.testing.assert_allclose(mine, theirs, 1e-4, 1e-6)
+    for name in (name for name in history if name.startswith("val_")):
+        assert best[name] == pytest.approx(history[name][0], rel=1e-4)
+
+
+class Restored(ZOO["TwoInputs"]):
+    def __init__(self, **_):
+        super().__init__()
+
+
+def test_with_a_constant_gradient_each_weight_change_is_the_logged_rate(zoo):
+    table = rows(sweep(*zoo("slope"), "decay=one_cycle", "warmup=2", "epochs=7").best.dir)
+    weight = np.float32(0)
+    for rate, loss in zip(table.learning_rate, table.train_loss, strict=True):
+        assert loss == pytest.approx(weight, rel=1e-6)
+        weight -= np.float32(rate)
+    assert len(table) == 7 * 3  # the third batch of each epoch is short
+
+
+def test_a_schedule_is_refitted_and_survives_saving(tmp_path):
+    job = sweep(SMALL, "decay=linear", "warmup=10%").best.dir
+    own = lrsweep.load_schedule(job)
+    assert [float(own(step)) for step in (0, 275, 499, 9999)] == pytest.approx(
+        [0.002, 0.05, 1 / 4500, 1 / 4500]
+    )
+    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
+    model.compile(OPTIMIZERS.SGD(lrsweep.load_schedule(job, steps_per_epoch=10, epochs=2)), "mse")
+    model.fit(np.ones((11, 1)), np.ones(11), batch_size=1, verbose=0)
+    model.save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
+    assert float(loaded.optimizer.learning_rate) == pytest.approx(
+        0.05
+    )  # halfway from step 2 to step 20
+
+
+def test_custom_schedules(zoo):
+    functions = "decay.function=zoo.py:halving,zoo.py:keras_schedule"
+    result = sweep(SMALL, "decay=custom", functions, "epochs=1", "warmup=2")
+    halving, inverse = (rows(result.dir / job).learning_rate for job in "01")
+    assert list(halving[[0, 2, 51]]) == pytest.approx([0.1, 0.2, 0.2 * 0.5**0.5])
+    assert list(inverse[[2, 6]]) == pytest.approx([0.1, 0.05])
+
+
+@pytest.mark.parametrize(
+    ("why", "message"),
+    [
+        ("raises", r'(?s)most recent call last\):\n  File ".*zoo.py".*KeyError: .missing key'),
+        ("model", "returned a Sequential. Return lrsweep.Task"),
+        ("train_step", "has its own train_step"),
+        ("stateful", "Use keras.random"),
+        ("bare", "bare Dataset"),
+        ("endless", r"leave out .repeat\(\)"),
+        ("unbatched", r"Add .batch"),
+        ("unrepeatable", "built twice with one seed"),
+        ("unseeded", "two different tasks for one seed"),
+        ("unequal", "hold 230, 229 examples"),
+        ("missing", r"missing value \(NaN\)"),
+        ("both_weights", "both class_weight and sample weights"),
+        ("files", "absent.tfrecord, which does not exist"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused_for_the_whole_sweep(zoo, home, why, message):
+    with pytest.raises(InputError, match=message):
+        sweep(*zoo("refused"), f"workload.args.why={why}", "lr=0.1,0.2")
+    assert runs() == []
+    assert list(home.glob("multirun/2*")) == []
+
+
+def test_a_pipeline_of_unknown_length_is_counted(zoo):
+    table = rows(sweep(*zoo("filtered"), "epochs=2").best.dir)
+    steps = -(-(ZOO["Y"] > 0).sum() // 16)
+    assert list(table.dropna().step) == [steps - 1, 2 * steps - 1]
+
+
+def test_what_a_factory_prints_goes_to_a_log(zoo, command):
+    assert "hello" not in command("run", *zoo("talkative"))
+    assert "hello from the factory" in next(latest().glob("logs/*.log")).read_text()
+
+
+def test_a_diverged_trial_keeps_its_rows_and_ranks_last_everywhere():
+    result = sweep("workload=mlp", "decay=constant", "lr=1e9,0.001,0.1", "objective=val_accuracy")
+    assert list(summary().status) == ["finished", "finished", "diverged"]
+    assert result.best.lr == 0.1
+    table = rows(result.dir / "0")
+    assert 1 < len(table) < 13
+    assert list(np.isfinite(table.train_loss)) == [True] * (len(table) - 1) + [False]
+    for key in ("train_loss", "val_loss", "val_accuracy"):
+        for way in ("ASC", "DESC"):
+            last = runs(order_by=[f"metrics.{key} {way}"])[-1]
+            assert last.data.tags["lrsweep.status"] == "diverged"
+            assert np.isnan(last.data.metrics[key])
+    best = client().get_run(result.best.mlflow_run_id)
+    by_epoch = rows(result.best.dir).dropna().val_loss.astype("float32")
+    assert curve(best, "val_loss") == list(enumerate(by_epoch))
+    assert best.data.metrics["test_accuracy"] == result.best.test_accuracy
+
+
+def test_a_task_from_a_notebook_runs_twice_in_one_process_and_always_retrains(capsys):
+    x = np.linspace(-1, 1, 50, dtype="float32")[:, None]
+
+    def line(slope=2.0):
+        model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
+        return lrsweep.Task(
+            model=model, loss="mse", train=(x, slope * x), validation=(x, slope * x)
+        )
+
+    for _ in range(2):
+        result = sweep(
+            "decay=constant", "lr=0.001,0.3", "epochs=40", "workload.args.slope=3", task=line
+        )
+        assert list(result.summary.reused) == [False, False]
+        assert result.best.lr == 0.3
+        assert result.best.val_loss < 1e-4
+    output = capsys.readouterr().out
+    assert "because it is defined in a notebook" in output
+    assert "task=line)" in output  # the advice can be pasted there
+
+
+def test_a_script_needs_no_main_guard(zoo, processes, home):
+    script = "import lrsweep, zoo\nprint('once')\nlrsweep.sweep('grid=none', task=zoo.plain)\n"
+    (home / "study.py").write_text(script)
+    assert processes.start("python", "study.py").finish().count("once") == 1
+    assert list(summary()["workload.factory"]) == ["zoo.py:plain"]
+
+
+def test_the_examples(command, processes, home):
+    shutil.copytree(ROOT / "examples", home / "examples")
+    usage = (home / "examples/wine.py").read_text().split('"""')[1]
+    command(*usage[usage.index("run -m") :].replace("\\", "").split())
+    assert summary().val_accuracy[0] > 0.9
+    processes.start("python", "examples/finetune/backbone.py").finish()
+    command("run", "-m", "--config-dir", "examples/finetune", "experiment=finetune")
+    assert list(summary().status) == ["finished"] * 6
+    assert summary().val_accuracy[0] > 0.8

@@ -1,0 +1,215 @@
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+import lrsweep
+from lrsweep.errors import InputError
+from running import PROGRAMS, SMALL, client, latest, metrics_files, runs, snapshots, summary, sweep
+
+FACTORY = """
+import json, keras, lrsweep, numpy as np, tensorflow as tf
+from helper import ACTIVATION
+
+def build():
+    dropout = json.load(open("options.json"))["dropout"]
+    layers = keras.layers.Dense(4, ACTIVATION), keras.layers.Dropout(dropout), keras.layers.Dense(1)
+    model = keras.Sequential([keras.Input((2,)), *layers])
+    layers[0].set_weights([np.load("kernel.npy"), np.zeros(4)])
+    table = np.loadtxt("table.txt")
+
+    def lines(seed, batch_size):
+        numbers = tf.data.TextLineDataset("streamed.txt").map(tf.strings.to_number)
+        return numbers.map(lambda n: ([n, -n], [n])).batch(batch_size)
+
+    validation = table[:, :2], table[:, 2:]
+    return lrsweep.Task(model=model, loss="mse", train=lines, validation=validation, files=["streamed.txt"])
+"""
+OWN = "workload=custom", "workload.factory=code/factory.py:build", "batch_size=4", "epochs=2"
+
+
+@pytest.fixture
+def project(home):
+    (home / "code").mkdir()
+    (home / "code/factory.py").write_text(FACTORY)
+    (home / "code/helper.py").write_text('ACTIVATION = "tanh"\n')
+    (home / "options.json").write_text('{"dropout": 0.1}')
+    (home / "table.txt").write_text("1 2 3\n4 5 6\n")
+    (home / "streamed.txt").write_text("0.1\n" * 20 + "0.5\n")
+    np.save(home / "kernel.npy", np.ones((2, 4)))
+    return home
+
+
+def edit(name, old, new):
+    Path(name).write_text(Path(name).read_text().replace(old, new))
+
+
+def test_running_again_trains_nothing_and_widening_trains_only_the_new(monkeypatch):
+    first = sweep(SMALL, "lr=0.1,0.2")
+    with monkeypatch.context() as patch:
+        patch.delattr("lrsweep.process.Worker._start")
+        again = sweep(
+            SMALL, "lr=0.1,0.2", "objective_at=best", "display_step=1", "engine.threads=2"
+        )
+    assert list(again.summary.reused) == [True, True]
+    assert metrics_files(again.dir) == metrics_files(first.dir)
+    assert len(list(again.dir.glob("*/evaluate_results*"))) == 2
+    assert list(again.summary.mlflow_run_id) == list(first.summary.mlflow_run_id)
+    for run in runs():
+        assert len([tag for tag in run.data.tags if tag.startswith("lrsweep.sweep.")]) == 2
+
+    wider = sweep(SMALL, "lr=0.1,0.2,0.05")
+    assert dict(zip(wider.summary.lr, wider.summary.reused, strict=True)) == {
+        0.1: 1,
+        0.2: 1,
+        0.05: 0,
+    }
+    assert len(runs()) == 3
+    assert not sweep(SMALL, "lr=0.1", "engine.reuse=false").best.reused
+    assert len(runs()) == 4
+
+
+def test_growing_a_sweep_changes_its_threads_but_keeps_its_first_trial():
+    lrsweep.sweep("grid=none", SMALL)
+    grown = lrsweep.sweep("grid=none", SMALL, "seed=range(20)").summary
+    assert list(grown[grown.reused].seed) == [0]
+
+
+def test_every_change_to_code_or_data_retrains(project):
+    changes = [
+        lambda: edit("code/helper.py", "tanh", "relu"),
+        lambda: edit("code/helper.py", "\n", "  # even a comment\n"),
+        lambda: edit("table.txt", "6", "7"),
+        lambda: edit("streamed.txt", "0.5", "0.6"),  # beyond the pipeline's first batches
+        lambda: np.save("kernel.npy", np.full((2, 4), 0.5)),
+        lambda: edit("options.json", "0.1", "0.2"),
+    ]
+    assert [sweep(*OWN).best.reused for _ in range(2)] == [False, True]
+    for change in changes:
+        change()
+        assert not sweep(*OWN).best.reused
+    assert sweep(*OWN).best.reused
+    assert len({run.data.params["task_version"] for run in runs()}) == 1 + len(changes)
+
+
+def test_seeds_and_batch_sizes_share_a_task_version(zoo):
+    result = sweep(*zoo("piped"), "seed=1,2", "batch_size=16,32", "epochs=1")
+    assert len({run.data.params["task_version"] for run in runs()}) == len(result.verdicts) == 1
+
+
+def test_a_changed_data_file_retrains_a_built_in_network():
+    x = np.random.default_rng(0).normal(size=(50, 2))
+    reused = []
+    for first in (0.5, 0.5, 0.6):
+        x[0, 0] = first
+        np.savez("data.npz", x=x, y=x[:, 1] > 0)
+        reused.append(sweep("workload=mlp", "data=file", "data.path=data.npz").best.reused)
+    assert reused == [False, True, False]
+
+
+def test_a_pipeline_that_lists_no_files_retrains_and_says_why(zoo, capsys):
+    assert [sweep(*zoo("unlisted"), "epochs=1").best.reused for _ in range(2)] == [False, False]
+    assert "does not list its data in Task.files" in capsys.readouterr().out
+
+
+def test_a_result_without_its_model_or_damaged_is_trained_again(home):
+    options = "workload=mlp", "epochs=1"
+    sweep(*options)
+    assert [sweep(*options, "save_model=true").best.reused for _ in range(2)] == [False, True]
+    assert (latest() / "0/model.keras").exists()
+    [result] = home.glob("multirun/.store/results/*/*.npz")
+    result.write_bytes(result.read_bytes()[:300])
+    assert not sweep(*options).best.reused
+    assert len(runs()) == 1
+
+
+@pytest.mark.parametrize("factory", ["noisy", "piped", "eager_shuffle"])
+def test_forks_and_workers_change_no_byte(zoo, factory, capsys):
+    # Epochs have 12 or 15 steps, so all these forks fall inside one.
+    common = *zoo(factory), "optimizer=adam", "decay=wsd", "engine.reuse=false"
+    tree = sweep(*common, "decay.cooldown=5,31", "epochs=5,8", "engine.workers=2")
+    assert "steps saved by sharing" in capsys.readouterr().out
+    assert snapshots() == []
+    one_worker = sweep(*common, "decay.cooldown=5,31", "epochs=5,8", "engine.workers=1")
+    assert metrics_files(one_worker.dir) == metrics_files(tree.dir)
+    for job, alone in {
+        "0": ("decay.cooldown=5", "epochs=5"),
+        "3": ("decay.cooldown=31", "epochs=8"),
+    }.items():
+        result = sweep(*common, *alone)
+        assert metrics_files(result.dir)["0"] == metrics_files(tree.dir)[job]
+        assert result.best.get("test_loss") == tree.summary.set_index("job").loc[int(job)].get(
+            "test_loss"
+        )
+
+
+def test_a_built_in_network_does_not_remember_the_seed_before():
+    together = sweep("workload=cnn", "seed=0,1", "epochs=1", "engine.workers=1")
+    alone = sweep("workload=cnn", "seed=1", "epochs=1", "engine.reuse=false")
+    assert metrics_files(alone.dir)["0"] == metrics_files(together.dir)["1"]
+
+
+def test_replay_from_a_folder_or_a_run_id(project, command):
+    best = sweep(*OWN, "lr=0.01").best
+    before = sorted(project.rglob("*.csv"))
+    for target in (best.dir, best.mlflow_run_id):
+        output = command("replay", target)
+        assert "matches exactly, over all 12 steps" in output
+        assert "Warning" not in output
+    assert "learning_rate by up to 100%" in command("replay", best.dir, "lr=0.02")
+    edit("table.txt", "6", "7")
+    output = command("replay", best.dir)
+    assert "code, data or initial weights differ" in output
+    assert "val_loss by up to" in output
+    assert "train_loss by" not in output
+    assert (sorted(project.rglob("*.csv")), len(runs())) == (before, 1)
+    assert "not a job folder" in command("replay", best.dir.parent, status=2)
+    assert "could not be fetched" in command("replay", "0" * 32, status=2)
+
+
+def test_the_reproduce_folder_works_from_another_place(project, tmp_path):
+    result = sweep(*OWN, f"workload.factory={project}/code/factory.py:build", "lr=0.01,0.02")
+    expected = metrics_files(result.dir)
+    away = shutil.copytree(result.dir / "reproduce", tmp_path / "far away")
+    for data in ("options.json", "table.txt", "streamed.txt", "kernel.npy"):
+        shutil.move(project / data, away)
+    shutil.rmtree(project / "code")
+    path = {"PATH": f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"}
+    subprocess.run(["sh", away / "run.sh"], check=True, env=os.environ | path, cwd=tmp_path)
+    assert metrics_files(latest(away)) == expected
+    assert str(project) not in (away / "run.sh").read_text()
+    assert "tensorflow==2." in (away / "requirements.txt").read_text()
+
+
+def test_clean_removes_only_the_store(command):
+    result = sweep(SMALL)
+    assert "Freed" in command("clean")
+    assert (result.dir / "0/metrics.csv").exists()
+    again = sweep(SMALL).best
+    assert (again.reused, again.mlflow_run_id) == (False, result.best.mlflow_run_id)
+    assert client().get_run(again.mlflow_run_id).info.status == "FINISHED"
+
+
+def test_a_store_of_another_format_is_left_alone(home):
+    sweep(SMALL)
+    assert (home / "multirun/.store/format").read_text() == "1"
+    (home / "multirun/.store/format").write_text("2")
+    with pytest.raises(InputError, match="has format 2"):
+        sweep(SMALL)
+
+
+def test_a_folder_that_is_named_twice_loses_nothing(home):
+    first = metrics_files(sweep(SMALL, "lr=0.1,0.2", "hydra.sweep.dir=out").dir)
+    sweep(SMALL, "lr=0.3", "hydra.sweep.dir=out")
+    assert list(summary(home / "out").lr) == [0.3]
+    assert list(metrics_files(home / "out")) == ["0"]
+    assert metrics_files(next(home.glob("out/.earlier/*"))) == first
+
+
+def test_no_worker_outlives_a_sweep_in_a_notebook():
+    sweep(SMALL, "lr=0.1,0.2")
+    assert [worker for child in psutil.Process().children() for worker in child.children()] == []
