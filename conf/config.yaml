@@ -1,6 +1,7 @@
 # The defaults and types of all settings are in lrsweep.schema; docs/settings.md explains them.
 defaults:
   - schema
+  - launch
   - _self_
   - decay: exponential
   - workload: quadratic
@@ -8,17 +9,3 @@ defaults:
   - optimizer: sgd
   - grid: classic
   - experiment: none
-  - override hydra/launcher: lrsweep
-  - override hydra/sweeper: lrsweep
-  - override hydra/help: lrsweep
-  - override hydra/hydra_logging: none
-  - override hydra/job_logging: none
-
-hydra:
-  job:
-    name: lrsweep
-  sweep:
-    # The microseconds keep launches of the same second apart.
-    dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
-  run:
-    dir: ${hydra.sweep.dir}/0

@@ -37,7 +37,10 @@ def command(capsys):
 
     def run(*arguments, status=0):
         capsys.readouterr()
-        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        handlers = {
+            number: signal.getsignal(number)
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        }
         with pytest.raises(SystemExit) as ending:
             cli.main(list(map(str, arguments)))
         for number, handler in handlers.items():

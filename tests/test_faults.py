@@ -95,15 +95,15 @@ def test_a_signal_while_tensorflow_loads_leaves_nothing_running(processes):
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux's prlimit")
 def test_when_writes_fail_the_same_command_carries_on(zoo, processes, capsys):
-    options = *zoo("noisy"), *LONG, "epochs=2000"
+    options = *zoo("noisy"), *LONG, "epochs=800", "lr=0.001,0.002", "engine.workers=1"
     driver = processes.sweep(*options)
     until(snapshots)
     for process in (driver, *driver.workers()):  # to them, the disk is now full
         process.rlimit(psutil.RLIMIT_FSIZE, (8000, 8000))
     assert "File too large" in driver.finish(1)
-    assert sweep(*options).best.status == "finished"
+    assert set(sweep(*options).summary.status) == {"finished"}
     assert "1 trial resumed" in capsys.readouterr().out
-    assert_whole_runs(1)
+    assert_whole_runs(2)
 
 
 @pytest.mark.parametrize("damaged", [True, False])

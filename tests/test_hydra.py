@@ -142,5 +142,7 @@ def test_a_single_run_may_change_directory(zoo, command, home):
 
 
 def test_the_plugins_cost_other_hydra_apps_nothing(processes):
-    script = "import hydra.core.plugins as p, sys; p.Plugins.instance(); assert 'lrsweep' not in sys.modules"
-    processes.start("python", "-c", script).finish()
+    script = "import hydra.core.plugins as p, sys; p.Plugins.instance(); print(*sys.modules)"
+    modules = processes.start("python", "-c", script).finish().split()
+    assert "hydra_plugins.lrsweep_plugins" in modules
+    assert "lrsweep" not in modules

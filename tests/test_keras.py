@@ -7,7 +7,7 @@ import pytest
 
 import lrsweep
 from lrsweep.errors import InputError
-from lrsweep.training.feeds import epoch_seed
+from lrsweep.training.seeding import epoch_seed
 from running import ROOT, SMALL, TASKS, client, curve, latest, rows, runs, summary, sweep
 
 ZOO = runpy.run_path(str(TASKS / "zoo.py"))

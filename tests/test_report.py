@@ -119,7 +119,8 @@ def test_the_link_from_lrsweep_ui_shows_the_trials_and_their_curves(page, proces
     page.goto(link)
     page.get_by_text("exponential lr=0.1 rate=0.7 staircase=true").first.wait_for(timeout=60_000)
     charts = page.locator(".js-plotly-plot")
-    until(lambda: [chart.locator(".js-line").count() for chart in charts.all()] == [4, 4])
+    # Two charts of four trials. MLflow draws each line twice, once for smoothing.
+    until(lambda: [chart.locator(".js-line").count() for chart in charts.all()] == [8, 8])
 
     ids = ",".join(f'"{run}"' for run in result.summary.mlflow_run_id)
     experiment = re.search(r"experiments/(\d+)", link)[1]

@@ -26,8 +26,8 @@ def build():
         numbers = tf.data.TextLineDataset("streamed.txt").map(tf.strings.to_number)
         return numbers.map(lambda n: ([n, -n], [n])).batch(batch_size)
 
-    validation = table[:, :2], table[:, 2:]
-    return lrsweep.Task(model=model, loss="mse", train=lines, validation=validation, files=["streamed.txt"])
+    splits = {"train": lines, "validation": (table[:, :2], table[:, 2:])}
+    return lrsweep.Task(model=model, loss="mse", files=["streamed.txt"], **splits)
 """
 OWN = "workload=custom", "workload.factory=code/factory.py:build", "batch_size=4", "epochs=2"
 
@@ -129,7 +129,7 @@ def test_a_result_without_its_model_or_damaged_is_trained_again(home):
 
 @pytest.mark.parametrize("factory", ["noisy", "piped", "eager_shuffle"])
 def test_forks_and_workers_change_no_byte(zoo, factory, capsys):
-    # Epochs have 12 or 15 steps, so all these forks fall inside one.
+    # Epochs have 12 or 13 steps, so all these forks fall inside one.
     common = *zoo(factory), "optimizer=adam", "decay=wsd", "engine.reuse=false"
     tree = sweep(*common, "decay.cooldown=5,31", "epochs=5,8", "engine.workers=2")
     assert "steps saved by sharing" in capsys.readouterr().out

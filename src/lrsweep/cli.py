@@ -42,7 +42,9 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None, conf: Path | None = None) -> NoReturn:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # also where a shell turned it off
-    signal.signal(signal.SIGTERM, _terminate)
+    for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
+        if signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # as under nohup
+            signal.signal(getattr(signal, name), _terminate)
     try:
         problem = _dispatch(list(sys.argv[1:] if argv is None else argv), conf)
         status = 1 if problem else 0

@@ -18,7 +18,7 @@ class WorkerDied(WorkerError):
 
 
 class Terminated(KeyboardInterrupt):
-    """SIGTERM, which ends a sweep as Ctrl-C does."""
+    """SIGTERM or a closed terminal, which ends a sweep as Ctrl-C does."""
 
 
 def redact(text: str) -> str:

@@ -22,9 +22,26 @@ exec lrsweep run {arguments} "$@"
 """
 # They say where and how to run, not what.
 _LOCAL = ("hydra.", "hydra/launcher", "tracking.uri", "engine.scheduler")
+_OUTPUT = ("multirun", "mlartifacts")
 
 
-def write(origin: Origin, sources: Mapping[str, Sequence[Path]]) -> None:
+def read_configs(origin: Origin) -> dict[str, dict[Path, str]]:
+    """The YAML files under each of Hydra's flags. Read at launch, as they may be edited later."""
+    configs: dict[str, dict[Path, str]] = {}
+    for flag, source in zip(("config-path", "config-dir"), origin.configs, strict=False):
+        configs[flag] = {}
+        for folder, inner, names in os.walk(source):
+            # The user's config folder may well be the launch folder.
+            inner[:] = [name for name in inner if name[0] != "." and name not in _OUTPUT]
+            for file in (Path(folder, name) for name in names if name.endswith(".yaml")):
+                text = file.read_text(encoding="utf-8", errors="replace")
+                configs[flag][file.relative_to(source)] = redact(text)
+    return configs
+
+
+def write(
+    origin: Origin, configs: Mapping[str, Mapping[Path, str]], sources: Mapping[str, Sequence[Path]]
+) -> None:
     """`sources` has the user's files by the `file.py:name` that imported them."""
     folder = origin.folder / "reproduce"
     overrides = [
@@ -47,15 +64,11 @@ def write(origin: Origin, sources: Mapping[str, Sequence[Path]]) -> None:
     moved[f"{origin.home}{os.sep}"] = ""
 
     flags = ["-m"] if origin.multirun else []
-    for flag, source in zip(("--config-path", "--config-dir"), origin.configs, strict=False):
-        name = flag.removeprefix("--")
-        for file in source.rglob("*.yaml"):
-            # The user's own config folder may well be the launch folder.
-            if not re.search(r"(^|/)(\.|multirun/|mlartifacts/)", str(file.relative_to(source))):
-                text = _relocate(redact(file.read_text(encoding="utf-8")), moved)
-                write_text(folder / name / file.relative_to(source), text)
-        (folder / name).mkdir(parents=True, exist_ok=True)
-        flags.append(f'{flag} "$PWD/{name}"')
+    for flag, texts in configs.items():
+        (folder / flag).mkdir(parents=True, exist_ok=True)
+        for file, text in texts.items():
+            write_text(folder / flag / file, _relocate(text, moved))
+        flags.append(f'--{flag} "$PWD/{flag}"')
     flags += [shlex.quote(flag) for flag in origin.flags if flag.startswith("--config-name")]
 
     arguments = " ".join([*flags, shlex.join(_relocate(o, moved) for o in overrides)])

@@ -166,10 +166,14 @@ def show(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def _short(value: object) -> object:
+    return float(f"{value:.6g}") if isinstance(value, float) else value
+
+
 def describe(settings: Settings, keys: Collection[str]) -> str:
     """The family and the given keys: "cosine lr=0.1 warmup=5%"."""
     shown = (key for key in settings if key in keys and key != "decay")
-    pairs = (f"{key.removeprefix('decay.')}={show(settings[key])}" for key in shown)
+    pairs = (f"{key.removeprefix('decay.')}={show(_short(settings[key]))}" for key in shown)
     return " ".join([settings["decay"], *pairs])
 
 

@@ -15,14 +15,14 @@ Row = dict[str, str]
 def _estimate(estimate: Estimate | None, sign: str = "") -> str:
     if estimate is None:
         return ""
-    return f"{estimate.mean:{sign}.4g}" + (
+    return f"{estimate.mean:{sign}.{2 if sign else 4}g}" + (
         "" if estimate.margin is None else f" ± {estimate.margin:.2g}"
     )
 
 
 def _filled(rows: list[Row]) -> list[Row]:
     """Without the columns that are empty throughout."""
-    columns = dict.fromkeys(column for row in rows for column, cell in row.items() if cell)
+    columns = [column for column in rows[0] if any(row.get(column) for row in rows)]
     return [{column: row.get(column, "") for column in columns} for row in rows]
 
 
@@ -50,9 +50,10 @@ def ranking(study: Study) -> list[Row]:
         row = {"#": str(rank) if entry.ranked else "-", "setting": study.label(entry)}
         if entry.ranked:
             row |= _scores(study, entry)
-        if (standing := standings.get(entry)) and standing.gap:
-            row["worse by"] = _estimate(standing.gap, "+")
-            row["place"] = standing.place if standing.gap.margin is not None else ""
+        standing = standings.get(entry)
+        row |= {"worse by": "", "place": ""}
+        if standing and standing.gap and standing.gap.margin is not None:
+            row |= {"worse by": _estimate(standing.gap, "+"), "place": standing.place}
         statuses = Counter(record.status for record in entry.records)
         row["trials"] = ", ".join(f"{count} {status}" for status, count in statuses.items())
         rows.append(row | {"job": str(entry.records[0].job)})

@@ -1,5 +1,6 @@
 """Factories for the tests: small, and each with one feature or one fault."""
 
+import ctypes
 import os
 import signal
 from dataclasses import replace
@@ -58,11 +59,11 @@ def filtered():
 
 def eager_shuffle():
     def split(seed, batch_size):
-        order = tf.random.shuffle(tf.range(len(X)))
+        order = tf.random.shuffle(tf.range(len(X)))[:200]
         examples = tf.gather(X, order), tf.gather(Y, order)
         return tf.data.Dataset.from_tensor_slices(examples).batch(batch_size)
 
-    return plain(train=split, files=[])
+    return plain(train=split, validation=split, files=[])
 
 
 class TwoInputs(keras.Model):
@@ -105,7 +106,9 @@ def fragile(fault):
                 raise ZeroDivisionError("the loss is too large")
             if fault == "kill_once":
                 Path("struck").touch()
-            os.kill(os.getpid(), signal.SIGSEGV if fault == "segfault" else signal.SIGKILL)
+            if fault == "segfault":
+                ctypes.string_at(0)
+            os.kill(os.getpid(), signal.SIGKILL)
         return np.float32(0)
 
     def loss(y, predicted):

@@ -19,7 +19,7 @@ from lrsweep import folders, records, reproduce
 from lrsweep.errors import InputError, WorkerError, redact
 from lrsweep.files import to_yaml, write_text
 from lrsweep.launch import compose, grid
-from lrsweep.launch.compose import Composer
+from lrsweep.launch.compose import Composer, typed
 from lrsweep.origin import Origin
 from lrsweep.records import Record
 from lrsweep.sweeps import Role, Sweep
@@ -61,7 +61,7 @@ class App:
                 self.refusal = error  # raised through Hydra, it would gain a line of noise
                 return math.nan
 
-        job = compose.job(config, hydra.overrides.task, hydra.job.num, folder)
+        job = compose.job(config, typed(hydra), hydra.job.num, folder)
         with self._new_sweep(hydra, [job], "job") as sweep:
             if job.dry_run:
                 raise InputError("dry_run=true needs lrsweep's own launcher or sweeper.")
@@ -75,8 +75,8 @@ class App:
         if not folder.is_relative_to(origin.folder):  # hydra.run.dir was set
             origin = replace(origin, folder=folder)
         self.resources.callback(folders.discard, origin.folder, folder)
-        job = compose.job(config, hydra.overrides.task, 0, folder)
-        compose.check_typed(hydra.overrides.task, [job])
+        job = compose.job(config, typed(hydra), 0, folder)
+        compose.check_typed(typed(hydra), [job])
         return self.run_alone(job, origin)
 
     def run_alone(self, job: Job, origin: Origin) -> float:
@@ -96,7 +96,7 @@ class App:
         with self._new_sweep(master.hydra, [sample], "aside") as scout:
             grid.check_length(axes, composer, scout.prober.least_steps)
         jobs, merged = grid.jobs(axes, composer)
-        compose.check_typed(master.hydra.overrides.task, jobs)
+        compose.check_typed(typed(master.hydra), jobs)
         if type(launcher).__name__ == "TreeLauncher" or sample.dry_run:
             return self._run_jobs(context, master, jobs, merged)
         return self._delegate(master, launcher, jobs)
@@ -182,11 +182,12 @@ class App:
 
     def _claim(self, sweep: Sweep, master: DictConfig | None) -> None:
         self._claims.enter_context(folders.claimed(sweep.origin.folder))
-        reproduce.write(sweep.origin, sweep.prober.sources)
+        reproduce.write(sweep.origin, self._configs, sweep.prober.sources)
         if master:
             write_text(sweep.origin.folder / "multirun.yaml", redact(OmegaConf.to_yaml(master)))
 
     def hold(self, sweep: Sweep) -> Sweep:
+        self._configs = reproduce.read_configs(sweep.origin)
         self.resources.callback(folders.discard, sweep.origin.folder, None)
         self._claims = self.resources.enter_context(ExitStack())  # outlasts the sweep's report
         self.sweep = self.resources.enter_context(sweep)
@@ -213,13 +214,13 @@ class App:
         configs = tuple(sources[name] for name in ("main", "command-line") if name in sources)
         flags = [f"--config-dir={os.path.relpath(folder, home)}" for folder in configs[1:]]
         flags += [f"--config-name={name}" for name in {hydra.job.config_name} - {"config"}]
-        overrides = [o for o in hydra.overrides.hydra if not o.startswith("hydra.mode=")]
+        overrides = [o for o in typed(hydra, "hydra") if not o.startswith("hydra.mode=")]
         return Origin(
             home,
             home / hydra.sweep.dir,
             self._program,
             tuple(flags),
-            (*hydra.overrides.task, *overrides),
+            (*typed(hydra), *overrides),
             configs,
             multirun=hydra.mode == RunMode.MULTIRUN,
             searched=not hydra.sweeper._target_.endswith(_GRID_SWEEPERS),

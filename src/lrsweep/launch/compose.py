@@ -26,6 +26,12 @@ def parse(override: str) -> Override:
     return _parser().parse_override(override)
 
 
+def typed(hydra: DictConfig, kind: str = "task") -> list[str]:
+    """The overrides as they were typed, with their interpolations unresolved."""
+    overrides: Any = OmegaConf.to_container(hydra.overrides[kind])
+    return list(overrides)
+
+
 def assign(config: DictConfig, override: str) -> None:
     try:
         OmegaConf.update(config, key_of(override), parse(override).value())

@@ -25,7 +25,7 @@ def translate(error: Exception) -> InputError:
     cause = f": {_first_line(str(error.__cause__))}" if error.__cause__ else ""
     if found := re.match(r"Error merging override (.*)", text):
         return InputError(f"{found[1]}{cause}.")
-    where = re.search(r"full_key: (\S+)", f"{text}{error.__cause__}")
+    where = re.search(r"full_key: (\S+)", f"{text} {error.__cause__}")
     message = f"{_first_line(text)}{cause}".removeprefix(": ")
     return InputError(f"{where[1]}: {message}" if where else message)
 

@@ -45,18 +45,18 @@ def unit(metric: str) -> str:
     return "epoch" if metric.startswith("val_") else "step"
 
 
-def spans_decades(values: Sequence[float] | NDArray[Any]) -> bool:
-    """Whether a log axis serves better. A tail that runs down to 0 does not make it so."""
-    positive = np.array([value for value in values if 0 < value < np.inf])
-    if len(positive) < max(2, 0.9 * len(values)):
-        return False
-    low, high = np.percentile(positive, [15, 100])
-    return bool(high > 50 * low)
+def spans(values: Sequence[float] | NDArray[Any], factor: float = 10) -> bool:
+    """Whether a log axis serves better."""
+    return len(values) > 1 and 0 < factor * min(values) < max(values)
 
 
 def logarithmic(curves: Sequence[Curve], metric: str) -> bool:
-    lines = [curve.lines[metric].mean for curve in curves if curve.shown and metric in curve.lines]
-    return bool(lines) and spans_decades(np.concatenate(lines))
+    lines = [curve.lines[metric] for curve in curves if curve.shown and metric in curve.lines]
+    if metric == "learning_rate":
+        # Many schedules start or end near 0, so only their peaks and middles count.
+        middles = [np.interp(line.x[-1] / 2, line.x, line.mean) for line in lines]
+        return spans([*middles, *(line.mean.max() for line in lines)], factor=50)
+    return bool(lines) and spans(np.concatenate([line.mean for line in lines]))
 
 
 def rate_line(rates: NDArray[Any]) -> Line:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from lrsweep.analysis import Entry, Study
-from lrsweep.report.curves import COLOURS, Curve, Line, logarithmic, spans_decades, unit
+from lrsweep.report.curves import COLOURS, Curve, Line, logarithmic, spans, unit
 from lrsweep.settings import show
 
 Figure = dict[str, Any]
@@ -25,9 +25,16 @@ def _numbers(values: Iterable[float]) -> list[float | None]:
 
 
 def _axis(title: str, log: bool = False, **more: Any) -> dict[str, Any]:
-    style = {"exponentformat": "power", "gridcolor": "#e8e8e8", "zeroline": False}
-    kind = "log" if log else "linear"
-    return {"title": {"text": _text(title)}, "type": kind, "automargin": True, **style, **more}
+    return {
+        "title": {"text": _text(title), "standoff": 6},
+        "type": "log" if log else "linear",
+        "exponentformat": "power",
+        "minorloglabels": "complete",
+        "gridcolor": "#e8e8e8",
+        "zeroline": False,
+        "automargin": True,
+        **more,
+    }
 
 
 def curves(drawn: Sequence[Curve]) -> Figure | None:
@@ -115,9 +122,11 @@ def against_lr(study: Study) -> Figure | None:
             "showlegend": not ranked,
         }
         data += [common | points, common | crosses]
+    rates = sorted({lr for by_lr in best.values() for lr in by_lr})
+    ticks = {"tickvals": rates, "ticktext": list(map(str, rates))} if len(rates) <= 12 else {}
     layout = {
-        "xaxis": _axis("lr", log=True, exponentformat="none", dtick="D2"),
-        "yaxis": _axis(study.objective.metric, spans_decades(means)),
+        "xaxis": _axis("lr", log=True, **ticks),
+        "yaxis": _axis(study.objective.metric, spans(means)),
         "yaxis2": {"overlaying": "y", "range": [0, 1], "visible": False},
         "height": 400,
         "showlegend": True,

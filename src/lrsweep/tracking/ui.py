@@ -5,7 +5,9 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
@@ -33,23 +35,27 @@ def serve(asked: str | None, port: int | None) -> None:
         "MLFLOW_MODEL_CATALOG_URI": "",
     }
     arguments = ["server", "--host", _HOST, "--port", str(port), "--workers", "1"]
-    server = subprocess.Popen(
-        [sys.executable, "-m", "mlflow", *arguments, "--uvicorn-opts", "--log-level error"],
-        env=os.environ | quiet,
-        stdout=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    try:
-        while server.poll() is None and not _listens(port):
-            time.sleep(0.1)
-        if server.poll() is None:
-            print(f"The curves: http://{_HOST}:{port}/{page}\nCtrl-C stops the UI.", flush=True)
-        raise InputError(f"MLflow's server ended with status {server.wait()}.")
-    except KeyboardInterrupt:
-        pass  # the way to stop it
-    finally:
-        if server.poll() is None:
-            os.killpg(server.pid, signal.SIGTERM)
+    with tempfile.TemporaryFile("w+") as log:
+        server = subprocess.Popen(
+            [sys.executable, "-m", "mlflow", *arguments],
+            env=os.environ | quiet,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+        try:
+            while server.poll() is None and not _listens(port):
+                time.sleep(0.1)
+            if server.poll() is None:
+                print(f"The curves: http://{_HOST}:{port}/{page}\nCtrl-C stops the UI.", flush=True)
+            server.wait()
+            log.seek(0)
+            raise InputError(f"MLflow's server has ended:\n{log.read()[-2000:]}")
+        except KeyboardInterrupt:
+            pass  # the way to stop it
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(server.pid, signal.SIGTERM)
             server.wait()
 
 

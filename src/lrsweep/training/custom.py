@@ -15,6 +15,7 @@ from lrsweep.settings import within
 from lrsweep.task import Task
 from lrsweep.training import feeds, graphs
 from lrsweep.training.loop import KerasTrainer
+from lrsweep.training.seeding import reseed
 from lrsweep.trials import Probe, Recipe
 
 
@@ -77,12 +78,12 @@ def _call(recipe: Recipe, imports: usercode.Imports) -> Task:
     reference = recipe.settings["workload.factory"]
     imports.reset(reference)
     keras.backend.clear_session(free_memory=False)
-    keras.utils.set_random_seed(0)  # what a module draws on import is the same for every seed
+    reseed(0)  # what a module draws on import is the same for every seed
     if recipe.pickled:
         factory = pickle.loads(recipe.pickled)
     else:
         factory = usercode.load("workload.factory", reference, recipe.home)
-    keras.utils.set_random_seed(recipe.settings["seed"])
+    reseed(recipe.settings["seed"])
     prefix = "workload.args."
     workload = within(recipe.settings, "workload").items()
     task = factory(**{k.removeprefix(prefix): v for k, v in workload if k.startswith(prefix)})

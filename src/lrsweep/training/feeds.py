@@ -16,6 +16,7 @@ import tensorflow as tf
 
 from lrsweep.errors import InputError
 from lrsweep.identity import digest
+from lrsweep.training.seeding import reseed
 
 _SOURCE_BYTES = 8_000_000
 _COUNTING_SECONDS = 60
@@ -36,10 +37,6 @@ def feed(name: str, split: Any, batch_size: int) -> "Arrays | Pipeline":
             "(seed, batch_size) that returns a tf.data.Dataset."
         )
     return Arrays(name, split, batch_size)
-
-
-def epoch_seed(seed: int, epoch: int) -> int:
-    return int(np.random.SeedSequence([seed, epoch]).generate_state(1)[0] >> 1)
 
 
 def _arrays(part: Any) -> Any:
@@ -102,7 +99,7 @@ class Arrays:
         rows = slice(index * self._batch_size, (index + 1) * self._batch_size)
         return tf.nest.map_structure(lambda tensor: tensor[rows], source)
 
-    def batches(self) -> Iterator[Any]:
+    def batches(self, seed: int = 0) -> Iterator[Any]:
         for start in range(0, self._examples, self._batch_size):
             yield self._rows(slice(start, start + self._batch_size))
 
@@ -141,7 +138,7 @@ class Pipeline:
         self._position: tuple[int, int] | None = None
 
     def _dataset(self, seed: int) -> Any:
-        keras.utils.set_random_seed(seed)
+        reseed(seed)
         return self._build(seed, self._batch_size)
 
     @cached_property
@@ -179,8 +176,8 @@ class Pipeline:
     def take(self, source: Any, index: Any) -> Any:
         return source.get_next()
 
-    def batches(self) -> Iterator[Any]:
-        yield from self._dataset(0)
+    def batches(self, seed: int = 0) -> Iterator[Any]:
+        yield from self._dataset(seed)
 
     def check(self) -> None:
         if self.content() != self.content():

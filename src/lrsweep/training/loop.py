@@ -15,6 +15,7 @@ from lrsweep.schedules import Rates
 from lrsweep.settings import Settings
 from lrsweep.task import Task
 from lrsweep.training import feeds, graphs, optimizers
+from lrsweep.training.seeding import epoch_seed
 from lrsweep.training.trainer import State
 
 _PREFIXES = {"validation": "val", "test": "test"}
@@ -61,6 +62,8 @@ class KerasTrainer:
             input_signature=[self._feed.source_spec, tf.TensorSpec([None], tf.float32)],
             autograph=False,
         )
+        self._reset_metrics = tf.function(self._model.reset_metrics, autograph=False)
+        self._read_metrics = tf.function(self._model.get_metrics_result, autograph=False)
         self._variables = graphs.variables(self.functions.values())
         self.initial = self.state()
         self._seed = self.steps_per_epoch = 0
@@ -108,7 +111,7 @@ class KerasTrainer:
 
     def _locate(self, step: int) -> tuple[int, int]:
         epoch, within = divmod(step, self.steps_per_epoch)
-        return feeds.epoch_seed(self._seed, epoch), within
+        return epoch_seed(self._seed, epoch), within
 
     def advance(self, step: int, rates: Rates) -> NDArray[np.float32]:
         losses = np.full(len(rates), np.nan, np.float32)
@@ -131,18 +134,19 @@ class KerasTrainer:
             at += count
         return losses
 
-    def evaluate(self, split: str) -> dict[str, float]:
+    def evaluate(self, split: str, step: int) -> dict[str, float]:
         if split not in self.feeds:
             return {}
-        self._model.reset_metrics()
-        for batch in self.feeds[split].batches():
+        self._reset_metrics()
+        seed = epoch_seed(self._seed, step // self.steps_per_epoch, split)
+        for batch in self.feeds[split].batches(seed):
             self.functions[split](batch)
         return self.metrics(split)
 
     def metrics(self, split: str) -> dict[str, float]:
         """The metrics as they stand, under names that MLflow accepts."""
         found: dict[str, float] = {}
-        for name, value in self._model.get_metrics_result().items():
+        for name, value in sorted(self._read_metrics().items(), key=lambda m: m[0] != "loss"):
             key = re.sub(r"\W", "_", f"{_PREFIXES[split]}_{name}")
             numbers = np.ravel(value).tolist()  # a per-class score is several
             found |= {f"{key}_{i}" if len(numbers) > 1 else key: n for i, n in enumerate(numbers)}

@@ -107,7 +107,7 @@ class Quadratic:
         self._optimizer.apply([tape.gradient(loss, self._tile.value)], [self._tile])
         return loss
 
-    def evaluate(self, split: str) -> dict[str, float]:
+    def evaluate(self, split: str, step: int) -> dict[str, float]:
         return {}
 
     def state(self) -> State:

@@ -29,7 +29,7 @@ class Trainer(Protocol):
     def advance(self, step: int, rates: Rates) -> NDArray[np.float32]:
         """Apply the rates from `step` on; return the loss before each update."""
 
-    def evaluate(self, split: str) -> dict[str, float]:
+    def evaluate(self, split: str, step: int) -> dict[str, float]:
         """The metrics of "validation" or "test"; none if there is no such split."""
 
     def state(self) -> State: ...
@@ -61,7 +61,7 @@ def train(trainer: Trainer, segment: Segment, machine: Machine) -> Trained:
     if done and segment.save_model:
         trainer.save(model := Snapshot.name(segment.stem, segment.rates).with_suffix(".keras"))
     if done and segment.final:
-        history = replace(history, test=trainer.evaluate("test"))
+        history = replace(history, test=trainer.evaluate("test", history.steps))
     return Trained(history, snapshot, model)
 
 
@@ -83,7 +83,7 @@ def _advance(trainer: Trainer, segment: Segment, history: History, budget: float
         losses.append(new)
         step += len(new)
         if step % epoch == 0:
-            validation.append(trainer.evaluate("validation"))
+            validation.append(trainer.evaluate("validation", step))
             if not np.isfinite(validation[-1]["val_loss"]):
                 break
         if time.monotonic() > deadline:
