@@ -5,7 +5,6 @@ import gzip
 import os
 import runpy
 import time
-from functools import cache
 from pathlib import Path
 
 import hydra
@@ -49,7 +48,6 @@ def quadratic(config):
         return [session.run([rate, loss, update])[:2] for _ in range(config.epochs * 100)], {}
 
 
-@cache
 def fashion(folder):
     def read(name, offset):
         raw = gzip.decompress(Path(folder, f"train-{name}-ubyte.gz").read_bytes())
@@ -88,7 +86,9 @@ def fit(config):
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     model.compile(keras.optimizers.SGD(Schedule()), loss, metrics=["accuracy"])
     means = []
-    note = keras.callbacks.LambdaCallback(on_train_batch_end=lambda _, m: means.append(m["loss"]))
+    note = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda _, logs: means.append(logs["loss"])
+    )
     options = {"batch_size": 100, "epochs": config.epochs, "callbacks": [note], "verbose": 0}
     history = model.fit(**data, validation_data=validation, **options).history
     # Keras reports each epoch's running mean, from which the losses of the steps follow.

@@ -140,7 +140,7 @@ def one_cycle(t: Vector, lr: float, over: int, peak_at: int) -> Vector:
 @family
 def cyclic(t: Vector, lr: float, every: int, end_lr: float) -> Vector:
     """end + (lr - end) * (1 - |t / every mod 2 - 1|)"""
-    return end_lr + (lr - end_lr) * (1 - np.abs(t / every % 2 - 1))
+    return _glide(lr, end_lr, np.abs(t / every % 2 - 1), "linear")
 
 
 @family

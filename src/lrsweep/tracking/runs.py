@@ -1,16 +1,15 @@
 """Writing a trial's MLflow run. Every write can be repeated, and FINISHED is always the last."""
 
-import math
 import re
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import Param, Run, RunTag
 
 from lrsweep import records, settings
 from lrsweep.files import to_yaml
@@ -20,10 +19,8 @@ from lrsweep.records import Record
 from lrsweep.results import History
 from lrsweep.schedules import Rates
 from lrsweep.store import Store
-from lrsweep.thinning import thin
-from lrsweep.tracking import backend
+from lrsweep.tracking import backend, points
 
-_CURVE_POINTS = 1000
 _LAUNCH = "lrsweep.launch"
 _MACHINE = "lrsweep.machine"
 _STATUS = "lrsweep.status"
@@ -64,7 +61,8 @@ class Runs:
                 self.ids[record.trial] = self._open[record.trial].id
             run = self._open[record.trial]
             if history and not run.complete:
-                self._client.log_batch(run.id, list(_points(run, record, rates, history)))
+                new = points.since(run.steps, record, rates, history)
+                points.log(self._client, run.id, run.timestamp, new)
                 run.steps = history.steps
             if record.status != "interrupted":
                 if not run.complete:
@@ -172,33 +170,3 @@ def _commit(home: Path) -> str:
         return subprocess.run(arguments, cwd=home, capture_output=True, text=True).stdout.strip()
     except OSError:
         return ""
-
-
-def _points(run: _Open, record: Record, rates: Rates, history: History) -> Iterator[Metric]:
-    """What the run lacks. Which steps are kept depends on the rates alone, not on the segments."""
-
-    def point(key: str, value: float, step: int) -> Metric:
-        # MLflow would turn infinity into a finite number.
-        return Metric(key, value if math.isfinite(value) else math.nan, run.timestamp, step)
-
-    kept = thin(rates, _CURVE_POINTS)
-    steps = kept[(run.steps <= kept) & (kept < history.steps)].tolist()
-    if history.diverged and history.steps - 1 not in steps:
-        steps.append(history.steps - 1)
-    for key, values in (("learning_rate", rates), ("train_loss", history.losses)):
-        yield from map(point, [key] * len(steps), values[steps].tolist(), steps)
-
-    epochs = len(rates) // record.steps_per_epoch
-    every = -(-epochs // (2 * _CURVE_POINTS))
-    for epoch in range(run.steps // record.steps_per_epoch, len(history.validation)):
-        if (epochs - 1 - epoch) % every == 0:
-            yield from (
-                point(key, value, epoch) for key, value in history.validation[epoch].items()
-            )
-    yield from (point(key, value, epochs - 1) for key, value in history.test.items())
-    if history.diverged:  # every curve ends on NaN, which sorts last both ways
-        for key in record.metrics:
-            if key != "train_loss":
-                yield point(key, math.nan, len(history.validation))
-            elif math.isfinite(history.losses[-1]):
-                yield point(key, math.nan, history.steps)

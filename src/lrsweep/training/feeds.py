@@ -18,7 +18,7 @@ from lrsweep.errors import InputError
 from lrsweep.identity import digest
 from lrsweep.training.seeding import reseed
 
-_SOURCE_BYTES = 8_000_000
+_SOURCE_BYTES = 2_000_000
 _COUNTING_SECONDS = 60
 _FORMS = "(x, y) or (x, y, sample_weight)"
 
@@ -45,7 +45,7 @@ def _arrays(part: Any) -> Any:
         return {key: _arrays(value) for key, value in part.items()}
     if isinstance(part, tuple) or (isinstance(part, list) and _several_inputs(part)):
         return tuple(map(_arrays, part))
-    return np.asarray(part)
+    return np.asarray(part, order="C")
 
 
 def _several_inputs(parts: list[Any]) -> bool:
@@ -82,7 +82,7 @@ class Arrays:
 
     def _rows(self, rows: Any) -> Any:
         return tf.nest.map_structure(
-            lambda array, spec: tf.constant(array[rows], spec.dtype), self._arrays, self.spec
+            lambda array, spec: tf.constant(array.take(rows, axis=0), spec.dtype), self._arrays, self.spec
         )
 
     def seek(self, seed: int, step: int) -> None:
@@ -101,7 +101,7 @@ class Arrays:
 
     def batches(self, seed: int = 0) -> Iterator[Any]:
         for start in range(0, self._examples, self._batch_size):
-            yield self._rows(slice(start, start + self._batch_size))
+            yield self._rows(np.arange(start, min(start + self._batch_size, self._examples)))
 
     def check(self) -> None:
         for array in tf.nest.flatten(self._arrays):

@@ -26,7 +26,7 @@ _UNROLL = 8
 
 
 def initial_weights(settings: Settings, seed: int, out: NDArray[np.float32]) -> None:
-    np.random.default_rng(seed).standard_normal(dtype=np.float32, out=out)
+    np.random.Generator(np.random.SFC64(seed)).standard_normal(dtype=np.float32, out=out)
     out *= np.float32(settings["workload.stddev"])
 
 
@@ -44,17 +44,20 @@ class Quadratic:
         self._shape = (blocks, -(-self._count // (tile * blocks)), tile)
         self._initial = np.zeros(self._shape, np.float32)
         self._seed: int | None = None
-        self._state: State = []
+        self._state: State = [np.empty(self._shape, np.float32) for _ in self._variables]
         self._train_block = tf.function(self._block, jit_compile=True, autograph=False)
         self.stride = max(_UNROLL, int(5e10 / self._count))
 
     def restore(self, seed: int, step: int, state: Iterator[NDArray[Any]] | None) -> None:
-        self._state = []  # free the old before reading the new
-        if state is None and seed != self._seed:
+        if state is not None:
+            self._state.clear()  # free the old before reading the new
+            self._state += state
+            return
+        if seed != self._seed:
             initial_weights(self._settings, seed, self._initial.reshape(-1)[: self._count])
             self._seed = seed
-        slots = (np.zeros(self._shape, np.float32) for _ in self._variables[1:])
-        self._state = list(state or [self._initial.copy(), *slots])
+        for at, array in enumerate(self._state):
+            array[:] = 0 if at else self._initial
 
     def advance(self, step: int, rates: Rates) -> NDArray[np.float32]:
         losses = np.zeros(len(rates) + _STEPS_PER_CALL)

@@ -1,0 +1,70 @@
+"""A trial's curves as MLflow's points."""
+
+import math
+import sqlite3
+from collections import defaultdict
+from contextlib import closing
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric
+
+from lrsweep.records import Record
+from lrsweep.results import History
+from lrsweep.schedules import Rates
+from lrsweep.thinning import thin
+from lrsweep.tracking import backend
+
+Curves = dict[str, list[tuple[int, float]]]  # (step, value) in rising steps, by metric
+
+_EVENLY = 1000  # a curve of up to twice as many points is logged whole
+_INSERT = """
+    INSERT INTO metrics (run_uuid, timestamp, key, step, value, is_nan) VALUES (?, ?, ?, ?, ?, 0)
+    ON CONFLICT DO NOTHING"""
+
+
+def since(start: int, record: Record, rates: Rates, history: History) -> Curves:
+    """The points from step `start` on. Which are kept depends on the rates, not on the segments."""
+    curves: Curves = defaultdict(list)
+    kept = thin(rates, _EVENLY)
+    steps = kept[(start <= kept) & (kept < history.steps)].tolist()
+    if history.diverged and history.steps - 1 not in steps:
+        steps.append(history.steps - 1)
+    for key, values in (("learning_rate", rates), ("train_loss", history.losses)):
+        curves[key] += zip(steps, values[steps].tolist(), strict=True)
+
+    last = len(rates) // record.steps_per_epoch - 1
+    for epoch in range(start // record.steps_per_epoch, len(history.validation)):
+        if (last - epoch) % (last // (2 * _EVENLY) + 1) == 0:
+            for key, value in history.validation[epoch].items():
+                curves[key].append((epoch, value))
+    for key, value in history.test.items():
+        curves[key].append((last, value))
+    if history.diverged:  # every curve ends on NaN, which sorts last both ways
+        for key in record.metrics:
+            if key != "train_loss":
+                curves[key].append((len(history.validation), math.nan))
+            elif math.isfinite(history.losses[-1]):
+                curves[key].append((history.steps, math.nan))
+    return curves
+
+
+def log(client: MlflowClient, run_id: str, timestamp: int, curves: Curves) -> None:
+    """Repeating this adds nothing.
+
+    MLflow's client spends longer on a point than a small model on the step. So in a SQLite file,
+    all but each curve's newest point, which MLflow also keeps elsewhere, go straight to its table.
+    """
+    file = backend.database(client.tracking_uri)
+    direct, through_client = [], []
+    for key, curve in curves.items():
+        for step, value in curve:
+            if not math.isfinite(value):  # MLflow would turn infinity into a finite number
+                through_client.append(Metric(key, math.nan, timestamp, step))
+            elif file and step < curve[-1][0]:
+                direct.append((run_id, timestamp, key, step, value))
+            else:
+                through_client.append(Metric(key, value, timestamp, step))
+    client.log_batch(run_id, through_client)
+    if file and direct:
+        with closing(sqlite3.connect(file, timeout=60)) as database, database:
+            database.executemany(_INSERT, direct)
