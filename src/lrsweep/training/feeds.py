@@ -82,7 +82,9 @@ class Arrays:
 
     def _rows(self, rows: Any) -> Any:
         return tf.nest.map_structure(
-            lambda array, spec: tf.constant(array.take(rows, axis=0), spec.dtype), self._arrays, self.spec
+            lambda array, spec: tf.constant(array.take(rows, axis=0), spec.dtype),
+            self._arrays,
+            self.spec,
         )
 
     def seek(self, seed: int, step: int) -> None:

@@ -1,0 +1,101 @@
+"""A simulation: how busy the driver keeps many workers. python benchmarks/scheduler.py [SEEDS]
+
+The planner, scheduler, store, job folders and MLflow tracking are real. The workers are not: a
+trial "takes" a minute, and the clock jumps ahead whenever the driver has nothing to do.
+"""
+
+import contextlib
+import heapq
+import io
+import sys
+import tempfile
+import time
+from concurrent.futures import Future
+from unittest import mock
+
+import numpy as np
+
+import lrsweep
+from lrsweep.results import History, Machine
+from lrsweep.segments import Trained
+from lrsweep.snapshots import Snapshot
+from lrsweep.tracking.tracker import Tracker
+
+SECONDS_PER_STEP = 60 / 500
+MACHINE = Machine("simulated", 1, "simulated")
+
+
+class Simulation:
+    """Stands in for the pool, and for the queue on which the engine waits for it."""
+
+    shortest_segment = 60
+
+    def __init__(self, workers):
+        self.capacity, self.tracker = workers, None
+        self.running, self.skipped, self.busy, self.first, self.last = [], 0.0, 0.0, None, None
+
+    def now(self):
+        return time.perf_counter() + self.skipped
+
+    def submit(self, name, *arguments):
+        future = Future()
+        if name == "describe":
+            future.set_result((MACHINE, 0))
+            return future
+        [segment] = arguments
+        start = segment.snapshot.step if segment.snapshot else 0
+        self.busy += (seconds := (len(segment.rates) - start) * SECONDS_PER_STEP)
+        self.first = self.first or self.now()
+        heapq.heappush(self.running, (self.now() + seconds, id(future), future, segment))
+        return future
+
+    def get(self, timeout):
+        due, _, future, segment = heapq.heappop(self.running)
+        idle = self.tracker._submit(lambda: None)
+        with contextlib.suppress(TimeoutError):  # the tracker's work takes real time too
+            idle.result(max(0, due - self.now()))
+        self.skipped += max(0, due - self.now())
+        self.last = self.now()
+        history = History(np.linspace(2, 1, len(segment.rates), dtype="f4"), machines=(MACHINE,))
+        snapshot = Snapshot(Snapshot.name(segment.stem, segment.rates)) if segment.forks else None
+        future.set_result(Trained(history, snapshot))
+        return future
+
+    def put(self, future):
+        pass
+
+    def close(self):
+        pass
+
+
+def simulate(workers, seeds):
+    simulation, admit = Simulation(workers), Tracker.admit
+
+    def noting(tracker, jobs):
+        simulation.tracker = tracker
+        admit(tracker, jobs)
+
+    with (
+        tempfile.TemporaryDirectory() as home,
+        contextlib.chdir(home),
+        contextlib.redirect_stdout(io.StringIO()),
+        mock.patch("lrsweep.crew.Crew.pool", simulation),
+        mock.patch("lrsweep.engine.SimpleQueue", lambda: simulation),
+        mock.patch.object(Tracker, "admit", noting),
+    ):
+        result = lrsweep.sweep("workload.size=32", f"seed=range({seeds})")
+    assert result.problem is None, result.problem
+    span = simulation.last - simulation.first
+    return simulation.busy / (span * workers), (span - simulation.skipped) / len(result.summary)
+
+
+if __name__ == "__main__":
+    print(
+        "| workers | busy (simulated) | driver per trial | the driver's limit |\n|---|---|---|---|"
+    )
+    for workers in (8, 64, 512):
+        busy, cost = simulate(workers, int(sys.argv[1]) if sys.argv[1:] else 625)
+        print(
+            f"| {workers} | {busy:.1%} | {1000 * cost:.0f} ms | {60 / cost:,.0f} workers |",
+            flush=True,
+        )
