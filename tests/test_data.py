@@ -41,7 +41,7 @@ def prepare(home):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", ";").replace(".", ","),
-        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "\t").replace("dog\n", "dog\r\n  \n", 2),
         CLEAN.replace("dog\n", "dog\n\n", 3).replace("cat\n", "cat\n,,\n", 2),
         "Pets of 2026\n\n" + CLEAN,
         "Pets of 2026,,\n,,\n" + CLEAN,
@@ -79,6 +79,7 @@ def test_a_csv_as_people_save_it_reads_like_a_clean_one(prepare, saved):
         (CLEAN + '"1,5",2.5,dog\n', {}, "one decimal mark"),
         (CLEAN.replace("cat", "3").replace("dog", "7"), {}, "Set data.target=class or"),
         ("a;kind\n" + "1.234;cat\n5.678;dog\n" * 5, {}, "1.234 could be a decimal or"),
+        (CLEAN.removeprefix("width"), {}, r"without a name.*data.drop=\[unnamed0\]"),
         (CLEAN.partition("\n")[2], {}, "taken as the header"),
         (CLEAN.replace("dog\n", "dog,1\n", 1), {}, "cells"),
         (CLEAN.replace("cat", "chât").encode("cp1252"), {}, "UTF-8"),

@@ -1,7 +1,7 @@
 """The reader of CSV files. DuckDB finds the dialect; this decides what the cells mean."""
 
-import glob
 import re
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from lrsweep.data.arrays import Arrays
 from lrsweep.errors import InputError
 
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "?", "-"]
+_UNNAMED = "unnamed"
 _THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 
 
@@ -28,6 +29,14 @@ def read(path: Path, label: str | None, drop: Sequence[str]) -> Arrays:
             raise InputError(f"{key}={name}: name one of the columns of {path.name}: {names}.")
         return str(found[0])
 
+    numerals = sum(bool(re.fullmatch(r"[-+.,\de]*\d", name)) for name in cells)
+    if numerals >= cells.shape[1] - 1 and _plain(label or "") not in map(_plain, cells):
+        raise InputError(
+            f"{path.name}: the row {names} was taken as the header, but holds numbers. "
+            "Start with a row of column names, and give every row as many cells."
+        )
+    if len(set(map(_plain, cells.columns))) < cells.shape[1]:
+        raise InputError(f"{path.name} repeats a column name in {names}. Rename one.")
     if label is None:
         raise InputError(f"Set data.label to the column of {path.name} to predict: {names}.")
     label = column("data.label", label)
@@ -35,6 +44,11 @@ def read(path: Path, label: str | None, drop: Sequence[str]) -> Arrays:
     if len(cells.columns) < 2:
         raise InputError(f"{path.name} has no column to learn from besides {label}.")
     for name, texts in cells.items():
+        if re.fullmatch(rf"{_UNNAMED}\d+", name):  # in a sorted file, it gives the label away
+            raise InputError(
+                f"{path.name} has a column without a name, perhaps of row numbers. "
+                f"Name it, or use data.drop=[{name}]."
+            )
         if (missing := texts.str.lower().isin(_MISSING)).any():
             raise InputError(
                 f"{_cell(path, texts, missing)} is a missing value ({missing.sum()} in that "
@@ -65,13 +79,18 @@ def _cells(path: Path) -> tuple[Any, str]:
     """Every cell as trimmed text, without empty rows and columns, and the delimiter."""
     source = "($1, header = false, all_varchar = true, comment = '')"
     try:
-        with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-            file = [glob.escape(str(path))]
-            [(delimiter, skipped)] = database.execute(
-                f"SELECT Delimiter, SkipRows FROM sniff_csv{source}", file
+        with (
+            path.open(encoding="utf-8") as lines,
+            tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".csv") as copy,
+            duckdb.connect(config={"autoinstall_known_extensions": False}) as database,
+        ):
+            copy.writelines(filter(str.strip, lines))  # one kind of line end, and no blank lines
+            copy.flush()
+            [(delimiter,)] = database.execute(
+                f"SELECT Delimiter FROM sniff_csv{source}", [copy.name]
             ).fetchall()
-            table = database.execute(f"FROM read_csv{source}", file).df()
-    except duckdb.Error as error:
+            table = database.execute(f"FROM read_csv{source}", [copy.name]).df()
+    except (duckdb.Error, UnicodeError) as error:
         cause = " ".join(str(error).partition("Possible")[0].split())[:200]
         raise InputError(
             f"{path.name} cannot be read as a table. Save it as a UTF-8 CSV with the same number "
@@ -86,14 +105,7 @@ def _cells(path: Path) -> tuple[Any, str]:
         raise InputError(
             f"{path.name} is not a table: it needs a header, then rows with as many cells."
         )
-    header = [name or f"column{at}" for at, name in enumerate(table.iloc[0])]
-    if sum(bool(re.fullmatch(r"[-+.,\de]*\d", name)) for name in header) >= len(header) - 1:
-        raise InputError(
-            f"{path.name}: line {skipped + table.index[0] + 1} was taken as the header, but holds "
-            "numbers. Start with a row of column names, and give every row as many cells."
-        )
-    if len(set(map(_plain, header))) < len(header):
-        raise InputError(f"{path.name} repeats a column name in {', '.join(header)}. Rename one.")
+    header = [name or f"{_UNNAMED}{at}" for at, name in enumerate(table.iloc[0])]
     return table.iloc[1:].set_axis(header, axis=1).reset_index(drop=True), delimiter
 
 
