@@ -8,6 +8,7 @@ from scipy import stats
 from building import record, settings
 from lrsweep.advice import advise
 from lrsweep.analysis import analyse
+from lrsweep.range_test import suggest
 from running import latest, summary, sweep
 
 BASES = {
@@ -187,3 +188,20 @@ def test_the_range_test_s_grid_holds_the_best_rate_of_a_wide_sweep(command, requ
         *options, "decay=cosine", "lr=0.0001,0.0003,0.001,0.003,0.01,0.03,0.1,0.3,1,3,10,30"
     )
     assert wide.best.lr in map(float, grid.removeprefix("lr=").split(","))
+
+
+def test_families_with_different_seeds_are_compared_on_those_they_share():
+    result = study({("cosine", 0.1): [1.0, 2.0, 9.0], ("wsd", 0.1): [1.5, 2.4]})
+    assert result.leader.family == "cosine"
+    assert result.standings[1].gap.mean == pytest.approx(0.45)
+
+
+def test_advice_keeps_a_factor_below_one():
+    base = settings(optimizer="adam")
+    [only] = analyse([record(1 - beta, base, optimizer__beta_2=beta) for beta in (0.99, 0.999)])
+    assert "optimizer.beta_2=0.99,0.999,0.9995" in advise(only)[0].command
+
+
+def test_the_range_test_is_not_misled_by_a_loss_that_stays_at_zero():
+    rates = np.geomspace(1e-6, 100, 400)
+    assert suggest(rates, np.exp(-rates / 0.003) + 1e-9 / rates**0.1) == [0.01, 0.03, 0.1, 0.3, 1]

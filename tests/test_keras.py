@@ -43,7 +43,9 @@ def test_our_loop_trains_as_fit_does(zoo, factory, overrides, optimizer):
 
     keras.utils.set_random_seed(3)
     task = ZOO[factory]()
-    task.model.compile(optimizer(lrsweep.load_schedule(best.dir)), task.loss, metrics=task.metrics)
+    task.model.compile(
+        optimizer(lrsweep.load_schedule(best.dir)), task.loss, task.loss_weights, task.metrics
+    )
     for epoch in range(2):
         order = np.random.default_rng(epoch_seed(3, epoch)).permutation(len(task.train[1]))
         x, y, *weights = keras.tree.map_structure(lambda array: array[order], task.train)  # noqa: B023
@@ -108,6 +110,8 @@ def test_custom_schedules(zoo):
         ("endless", r"leave out .repeat\(\)"),
         ("unbatched", r"Add .batch"),
         ("unrepeatable", "built twice with one seed"),
+        ("moving_split", "holds other examples for another seed"),
+        ("loss_weights", "Pass its loss_weights to the Task"),
         ("unseeded", "two different tasks for one seed"),
         ("unequal", "hold 230, 229 examples"),
         ("missing", r"missing value \(NaN\)"),
@@ -126,6 +130,21 @@ def test_a_pipeline_of_unknown_length_is_counted(zoo):
     table = rows(sweep(*zoo("filtered"), "epochs=2").best.dir)
     steps = -(-(ZOO["Y"] > 0).sum() // 16)
     assert list(table.dropna().step) == [steps - 1, 2 * steps - 1]
+
+
+@pytest.mark.parametrize("factory", ["parallel", "framed"])
+def test_a_factory_may_start_processes_and_use_pandas(zoo, factory):
+    assert sweep(*zoo(factory), "epochs=1").best.status == "finished"
+
+
+def test_a_factory_may_lie_in_a_package(zoo, home):
+    (home / "package").mkdir()
+    (home / "package/__init__.py").touch()
+    (home / "zoo.py").rename(home / "package/zoo.py")
+    (home / "package/task.py").write_text("from .zoo import plain")
+    factories = "workload.factory=package/task.py:plain,package.task:plain"
+    result = sweep("workload=custom", factories, "epochs=1")
+    assert result.summary.val_loss[0] == result.summary.val_loss[1]
 
 
 def test_what_a_factory_prints_goes_to_a_log(zoo, command):

@@ -13,12 +13,12 @@ from running import PROGRAMS, SMALL, client, latest, metrics_files, runs, snapsh
 
 FACTORY = """
 import json, keras, lrsweep, numpy as np, tensorflow as tf
-from helper import ACTIVATION
+from parts import helper
 
 def build():
     dropout = json.load(open("options.json"))["dropout"]
-    layers = keras.layers.Dense(4, ACTIVATION), keras.layers.Dropout(dropout), keras.layers.Dense(1)
-    model = keras.Sequential([keras.Input((2,)), *layers])
+    layers = keras.layers.Dense(4, helper.KIND), keras.layers.Dropout(dropout)
+    model = keras.Sequential([keras.Input((2,)), *layers, keras.layers.Dense(1)])
     layers[0].set_weights([np.load("kernel.npy"), np.zeros(4)])
     table = np.loadtxt("table.txt")
 
@@ -29,14 +29,20 @@ def build():
     splits = {"train": lines, "validation": (table[:, :2], table[:, 2:])}
     return lrsweep.Task(model=model, loss="mse", files=["streamed.txt"], **splits)
 """
-OWN = "workload=custom", "workload.factory=code/factory.py:build", "batch_size=4", "epochs=2"
+OWN = (
+    "workload=custom",
+    "workload.factory=code/factory.py:build",
+    "batch_size=4",
+    "epochs=2",
+    "seed=1",
+)
 
 
 @pytest.fixture
 def project(home):
-    (home / "code").mkdir()
+    (home / "code/parts").mkdir(parents=True)  # a package without __init__.py
     (home / "code/factory.py").write_text(FACTORY)
-    (home / "code/helper.py").write_text('ACTIVATION = "tanh"\n')
+    (home / "code/parts/helper.py").write_text('KIND = "tanh"\n')
     (home / "options.json").write_text('{"dropout": 0.1}')
     (home / "table.txt").write_text("1 2 3\n4 5 6\n")
     (home / "streamed.txt").write_text("0.1\n" * 20 + "0.5\n")
@@ -81,8 +87,8 @@ def test_growing_a_sweep_changes_its_threads_but_keeps_its_first_trial():
 
 def test_every_change_to_code_or_data_retrains(project):
     changes = [
-        lambda: edit("code/helper.py", "tanh", "relu"),
-        lambda: edit("code/helper.py", "\n", "  # even a comment\n"),
+        lambda: edit("code/parts/helper.py", "tanh", "relu"),
+        lambda: edit("code/parts/helper.py", "\n", "  # even a comment\n"),
         lambda: edit("table.txt", "6", "7"),
         lambda: edit("streamed.txt", "0.5", "0.6"),  # beyond the pipeline's first batches
         lambda: np.save("kernel.npy", np.full((2, 4), 0.5)),
@@ -96,8 +102,8 @@ def test_every_change_to_code_or_data_retrains(project):
     assert len({run.data.params["task_version"] for run in runs()}) == 1 + len(changes)
 
 
-def test_seeds_and_batch_sizes_share_a_task_version(zoo):
-    result = sweep(*zoo("piped"), "seed=1,2", "batch_size=16,32", "epochs=1")
+def test_seeds_batch_sizes_and_optimizers_share_a_task_version(zoo):
+    result = sweep(*zoo("piped"), "seed=1", "batch_size=16,32", "optimizer=sgd,adam", "epochs=1")
     assert len({run.data.params["task_version"] for run in runs()}) == len(result.verdicts) == 1
 
 
@@ -213,3 +219,43 @@ def test_a_folder_that_is_named_twice_loses_nothing(home):
 def test_no_worker_outlives_a_sweep_in_a_notebook():
     sweep(SMALL, "lr=0.1,0.2")
     assert [worker for child in psutil.Process().children() for worker in child.children()] == []
+
+
+def test_data_that_changes_in_the_middle_is_never_stored(project):
+    meddling = """def lines(seed, batch_size):
+        if seed:  # not while it is probed
+            open("streamed.txt", "a").write("0.9" + chr(10))"""
+    edit("code/factory.py", "def lines(seed, batch_size):", meddling)
+    result = sweep(*OWN)
+    assert "streamed.txt changed during the sweep" in (result.dir / "0/error.txt").read_text()
+    assert list(project.glob("multirun/.store/results/*/*")) == []
+
+
+def test_an_imported_task_is_reused_unless_its_module_was_changed_in_memory(home, monkeypatch):
+    (home / "tunable.py").write_text(
+        "import keras, lrsweep, numpy as np\n"
+        "TARGET = 1.0\n"
+        "def build():\n"
+        "    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])\n"
+        "    return lrsweep.Task(model=model, loss='mse', train=(np.zeros((1, 1)), [TARGET]))\n"
+    )
+    monkeypatch.syspath_prepend(home)
+    import tunable
+
+    assert [sweep("epochs=1", task=tunable.build).best.reused for _ in range(2)] == [False, True]
+    tunable.TARGET = 3.0
+    assert sweep("epochs=1", task=tunable.build).best.train_loss == 9
+
+
+def test_an_edited_schedule_is_another_trial_in_a_joint_report(zoo, command):
+    options = SMALL, "decay=custom", "decay.function=zoo.py:halving", "epochs=1"
+    before = sweep(*options)
+    edit("zoo.py", "0.2 * 0.5 **", "0.1 * 0.5 **")
+    command("report", before.dir, sweep(*options).dir)
+    assert len(set(summary().train_loss)) == 2
+
+
+def test_a_refused_launch_leaves_an_earlier_one_s_config(command, home):
+    command("run", SMALL, "lr=0.2", "hydra.run.dir=out")
+    command("run", SMALL, "lr=0", "hydra.run.dir=out", status=2)
+    assert "lr: 0.2\n" in (home / "out/.hydra/config.yaml").read_text()

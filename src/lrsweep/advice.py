@@ -8,7 +8,7 @@ from lrsweep import durations, schedules
 from lrsweep.analysis import Entry, Study
 from lrsweep.errors import InputError
 from lrsweep.origin import command, key_of
-from lrsweep.settings import show
+from lrsweep.settings import check, show
 
 _MOST_SEEDS = 20  # a gap that so many cannot show is too small to matter
 
@@ -39,7 +39,7 @@ def _ranges(study: Study) -> Iterator[_Change]:
         return
     if len(rates) == 1 and study.several_families:
         reason = "The families share one lr, and their order can reverse when each has its own"
-        yield reason, "lr", _tidy(rates[0] / 3, rates[0] * 3)
+        yield reason, "lr", [float(f"{rates[0] * by:.1g}") for by in (0.3, 3)]
 
     for key in study.keys:
         # Every family needs its best lr for the comparison to be fair.
@@ -72,6 +72,8 @@ def _beyond(study: Study, best: Entry, key: str) -> tuple[str, list[object]] | N
             "at the edge of the range",
             [value * ratio, value * ratio**2][: 1 + (key == "lr")],
         )
+        if key == "lr" and f"{value:e}"[:3] in ("1.0", "3.0") and 2.9 < max(ratio, 1 / ratio) < 3.4:
+            new = [series(round(2 * math.log10(rate))) for rate in new]
         if key != "lr" and not unit and value < 1 <= new[0]:  # a factor, such as decay.rate
             new = [(value + 1) / 2]
     elif key == "lr" and any(e.diverged and v == values[at + 1] for e, v in tried.items()):
@@ -84,6 +86,11 @@ def _beyond(study: Study, best: Entry, key: str) -> tuple[str, list[object]] | N
     return (place, fresh) if fresh else None
 
 
+def series(index: int) -> float:
+    """..., 0.1, 0.3, 1, 3, 10, ...: the rate nearest to 10^(index / 2)."""
+    return float(f"{(1, 3)[index % 2]}e{index // 2}")
+
+
 def _number(value: object) -> tuple[float, str] | None:
     """A positive number and its unit."""
     if parsed := durations.quantity(value):
@@ -94,14 +101,17 @@ def _number(value: object) -> tuple[float, str] | None:
 
 
 def _tidy(*numbers: float) -> list[float]:
-    return [float(f"{number:.{3 if 0.9 < number < 1 else 2}g}") for number in numbers]
+    """Two significant digits; just below 1, of the distance from 1."""
+    return [
+        round(1 - float(f"{1 - n:.2g}"), 12) if 0.9 < n < 1 else float(f"{n:.2g}") for n in numbers
+    ]
 
 
 def _fits(entry: Entry, key: str, value: object) -> bool:
-    if entry.family == "custom":
-        return True
     try:
-        schedules.rates({**entry.settings, key: value}, entry.records[0].steps_per_epoch)
+        check(key, value)
+        if entry.family != "custom":
+            schedules.rates({**entry.settings, key: value}, entry.records[0].steps_per_epoch)
     except InputError:
         return False
     return True

@@ -106,7 +106,17 @@ class Study:
         return "decay" in self.keys
 
     def label(self, entry: Entry) -> str:
-        return describe(entry.settings, self.keys or ["lr"])
+        label = describe(entry.settings, self.keys or ["lr"])
+        return (
+            f"{label} ({entry.records[0].schedule_version[:6]})" if entry in self._edited else label
+        )
+
+    @cached_property
+    def _edited(self) -> set[Entry]:
+        """Custom schedules that have the same settings, and differ only in their code."""
+        custom = [entry for entry in self.entries if entry.family == "custom"]
+        labels = Counter(describe(entry.settings, self.keys) for entry in custom)
+        return {entry for entry in custom if labels[describe(entry.settings, self.keys)] > 1}
 
     @property
     def verdict(self) -> str:
@@ -124,7 +134,7 @@ class Study:
         elif tied:
             names = [e.family if self.several_families else self.label(e) for e in tied]
             others = ", ".join(names) if len(names) <= 4 else f"{len(names)} others"
-            text = f"{label} has the best mean, but is tied with {others}."
+            text = f"{label} leads, but is tied with {others}."
         else:
             text = f"{label} wins."
         if counts["failed"] or counts["interrupted"]:
@@ -136,8 +146,7 @@ def distinct(records: Iterable[Record]) -> list[Record]:
     """Each trial once. Of its repeats, the last that came to an end counts."""
     chosen: dict[str, Record] = {}
     for record in sorted(records, key=lambda record: record.status in ("finished", "diverged")):
-        settings = {**record.settings, "data.path": None}
-        chosen[digest(settings, record.task_version, astuple(record.objective))] = record
+        chosen[digest(_setting(record), record.settings["seed"], _subject(record))] = record
     return sorted(chosen.values(), key=lambda record: record.job)
 
 
@@ -153,6 +162,10 @@ def analyse(records: Iterable[Record]) -> list[Study]:
         _study(_title(subject, shown), group)
         for subject, group in zip(subjects, groups.values(), strict=True)
     ]
+
+
+def _setting(record: Record) -> str:
+    return digest({**record.settings, "seed": None, "data.path": None}, record.schedule_version)
 
 
 def _subject(record: Record) -> dict[str, object]:
@@ -173,7 +186,7 @@ def _title(subject: Settings, shown: set[str]) -> str:
 def _study(title: str, records: Sequence[Record]) -> Study:
     by_setting: dict[str, list[Record]] = defaultdict(list)
     for record in sorted(records, key=lambda record: record.settings["seed"]):
-        by_setting[digest({**record.settings, "seed": None, "data.path": None})].append(record)
+        by_setting[_setting(record)].append(record)
     entries = list(map(Entry, by_setting.values()))
     objective = records[0].objective
     most: Counter[str] = Counter()
@@ -187,6 +200,17 @@ def _study(title: str, records: Sequence[Record]) -> Study:
         return len(entry.ranked) < most[entry.family], objective.sign * entry.estimate.mean
 
     entries.sort(key=rank)
+    # Families with different seeds are compared on those that they share.
+    bests = list({e.family: e for e in reversed(entries) if e.ranked}.values())[::-1]
+    if bests and (shared := set.intersection(*(set(entry.by_seed) for entry in bests))):
+        leader = min(
+            bests,
+            key=lambda e: (
+                objective.sign * sum(map(e.by_seed.__getitem__, sorted(shared))),
+                rank(e),
+            ),
+        )
+        entries.sort(key=lambda entry: entry is not leader)
     rivals: dict[object, list[Entry]] = defaultdict(list)
     for entry in entries:
         rivals[entry.family if len(most) > 1 else entry].append(entry)

@@ -1,10 +1,13 @@
 """`lrsweep.sweep`: a sweep from a script or a notebook."""
 
+import ast
 import json
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -66,21 +69,37 @@ def sweep(*overrides: str, task: Callable[..., Task] | None = None) -> Result:
 
 
 def _factory(task: Callable[..., Task]) -> tuple[str, bytes | None]:
-    """A function that a worker can import is named. Any other is pickled, and never reused."""
+    """A function that a worker can import as it is now is named. Any other is pickled."""
     if not callable(task):
         raise InputError(f"task is a {type(task).__name__}. Pass a function that returns a Task.")
     name = getattr(task, "__name__", "")
     module = sys.modules.get(getattr(task, "__module__", ""))
-    file = getattr(module, "__file__", None)
-    if module and file and module.__name__ != IN_MEMORY and getattr(module, name, None) is task:
-        if module.__package__:
-            return f"{module.__name__}:{name}", None
-        path = Path(file)
-        path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-        return json.dumps(f"{path}:{name}", ensure_ascii=False), None
-    try:
-        return f"{IN_MEMORY}:{name if name.isidentifier() else 'task'}", cloudpickle.dumps(task)
-    except Exception as error:
-        raise InputError(
-            f"The task cannot be sent to a worker ({error}). Create what it uses inside it."
-        ) from None
+    file = Path(getattr(module, "__file__", None) or "")
+    with ExitStack() as cleanup:
+        if module and file.suffix == ".py" and module.__name__ != IN_MEMORY:
+            if _reassigned(module, file):
+                cloudpickle.register_pickle_by_value(module)
+                cleanup.callback(cloudpickle.unregister_pickle_by_value, module)
+            elif getattr(module, name, None) is task:
+                file = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
+                where = module.__name__ if module.__package__ else file
+                return json.dumps(f"{where}:{name}", ensure_ascii=False), None
+        try:
+            return f"{IN_MEMORY}:{name if name.isidentifier() else 'task'}", cloudpickle.dumps(task)
+        except Exception as error:
+            raise InputError(
+                f"The task cannot be sent to a worker ({error}). Create what it uses inside it."
+            ) from None
+
+
+def _reassigned(module: ModuleType, file: Path) -> bool:
+    """Whether a constant of the module is no longer what its file says, as after `m.UNITS = 8`."""
+    written = {}
+    for statement in ast.parse(file.read_bytes()).body:
+        match statement:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
+                ast.Name(name), _, ast.expr() as value
+            ):
+                with suppress(ValueError, TypeError):  # not a literal
+                    written[name] = ast.literal_eval(value)
+    return any(repr(getattr(module, name, None)) != repr(v) for name, v in written.items())

@@ -10,6 +10,9 @@ from filelock import FileLock, Timeout
 
 from lrsweep import records
 from lrsweep.errors import InputError
+from lrsweep.files import to_yaml, write_text
+from lrsweep.records import Record
+from lrsweep.trials import Job
 
 _OF_SWEEP = ("summary.csv", "report.html", "curves.png", "multirun.yaml", "reproduce")
 _OF_JOB = (records.FILE, "metrics.csv", "evaluate_results(*).csv", "model.keras", "error.txt")
@@ -43,11 +46,22 @@ def _set_aside(folder: Path) -> None:
     for path in [path for place, name in places for path in place.glob(name)]:
         (target := earlier / path.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
         path.rename(target)
+    for job in jobs:  # from its record: in a single run, Hydra has already replaced these
+        with suppress(InputError):
+            record = Record.load(moved := earlier / job.relative_to(folder))
+            write_config(moved / ".hydra", record)
+
+
+def write_config(folder: Path, job: Job | Record) -> None:
+    write_text(folder / "config.yaml", to_yaml(job.config))
+    write_text(folder / "overrides.yaml", to_yaml(job.overrides))
 
 
 def discard(folder: Path, job: Path | None) -> None:
     """Take away what a launch made before it was refused."""
-    if folder.is_dir() and not records.folders(folder):
+    if job and (job / records.FILE).exists() and (job / ".hydra").exists():
+        write_config(job / ".hydra", Record.load(job))  # it may hold an earlier launch's results
+    elif folder.is_dir() and not records.folders(folder):
         if job:
             shutil.rmtree(job / ".hydra", ignore_errors=True)
         for log in folder.glob("logs/worker-*.log"):

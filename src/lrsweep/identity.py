@@ -25,9 +25,6 @@ def digest(*parts: object) -> str:
 
 
 def digest_path(path: Path) -> str:
-    """Hash a file's content, or the names and contents of all the files in a folder."""
-    if path.is_dir():
-        return digest({entry.name: digest_path(entry) for entry in path.iterdir()})
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

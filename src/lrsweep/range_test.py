@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lrsweep import records
+from lrsweep import folders, records
+from lrsweep.advice import series
 from lrsweep.errors import InputError
 from lrsweep.launch.app import App
 from lrsweep.origin import Origin, command, key_of
@@ -33,7 +34,9 @@ class RangeTest(App):
 
         sweep = self.hold(Sweep(origin, [job], "aside"))
         epochs = math.ceil(_STEPS / sweep.prober.steps(rising(1)))
-        [record] = sweep.run(sweep.prepare([rising(epochs)]))
+        trials = sweep.prepare([rising(epochs)])
+        self.claims.enter_context(folders.claimed(origin.folder))
+        [record] = sweep.run(trials)
         if record.error:
             return math.nan
 
@@ -46,7 +49,7 @@ class RangeTest(App):
         families = ["grid=none", "decay=constant,cosine,wsd", axis]
         overrides = [override for override in job.overrides if key_of(override) != "grid"]
         following = command(record.program, [*overrides, *families], multirun=True)
-        sweep.terminal.say(f"\nThe loss was lowest at a rate of {rates[losses.argmin()]:.2g}.")
+        sweep.terminal.say(f"\nThe loss stops falling at a rate of about {grid[2]:g}.")
         sweep.terminal.say(f"The plot: {near(picture)}\nA sweep to run next:\n  {following}\n")
         sweep.terminal.say(axis, "bold")
         return math.nan
@@ -65,11 +68,13 @@ def _smoothed(rows: Any) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def suggest(rates: NDArray[Any], losses: NDArray[Any]) -> list[float]:
-    """Five rates of the 1, 3, 10 series, up to the one above the loss's lowest point."""
+    """Five rates of the 1, 3, 10 series, around the one at which the loss stops falling."""
     if losses.min() >= losses[0] - 0.02 * abs(losses[0]):
         raise InputError(
             f"The loss did not fall at any rate from {_LOWEST:g} to {rates[-1]:.2g}. "
             "Check the model, its loss and its data."
         )
-    centre = round(2 * math.log10(rates[losses.argmin()]))
-    return [float(f"{(1, 3)[half % 2]}e{half // 2}") for half in range(centre - 3, centre + 2)]
+    # A loss that reaches 0 may stay there at any rate, so the lowest point alone can mislead.
+    nearly_lowest = losses <= losses.min() + 0.05 * (losses[0] - losses.min())
+    centre = round(2 * math.log10(min(rates[losses.argmin()], 10 * rates[nearly_lowest][0])))
+    return [series(index) for index in range(centre - 2, centre + 3)]

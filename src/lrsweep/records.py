@@ -13,7 +13,7 @@ import numpy as np
 
 from lrsweep.errors import InputError
 from lrsweep.files import atomic, write_text
-from lrsweep.identity import versions
+from lrsweep.identity import digest, versions
 from lrsweep.origin import Origin
 from lrsweep.results import History, Machine, Status
 from lrsweep.schedules import Rates
@@ -42,6 +42,7 @@ class Record:
     task_version: str
     versions: Mapping[str, str]
     objective: Objective
+    schedule_version: str = ""  # of a custom schedule, whose settings do not tell its rates
     status: Status = "interrupted"
     reused: bool = False
     mlflow_run_id: str | None = None
@@ -69,6 +70,7 @@ class Record:
             task_version=probe.version,
             versions=versions(),
             objective=trial.objective,
+            schedule_version=digest(trial.rates) if job.settings["decay"] == "custom" else "",
         )
 
     def ended(self, history: History, validated: Iterable[str]) -> "Record":

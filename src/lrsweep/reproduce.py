@@ -13,6 +13,7 @@ from pathlib import Path
 from lrsweep.errors import redact
 from lrsweep.files import write_text
 from lrsweep.origin import IN_MEMORY, Origin, key_of
+from lrsweep.usercode import import_root
 
 _SCRIPT = """#!/bin/sh
 # Repeats the sweep: pip install -r requirements.txt (on Python {python}), then sh run.sh.
@@ -55,7 +56,9 @@ def write(
         main = (origin.home / Path(where).expanduser()).resolve()
         for file in files:
             base = next(
-                b for b in (origin.home, main.parent, _root(file)) if file.is_relative_to(b)
+                b
+                for b in (origin.home, import_root(main), import_root(file))
+                if file.is_relative_to(b)
             )
             (copy := folder / file.relative_to(base)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy)
@@ -80,11 +83,6 @@ def write(
     )
     write_text(folder / "run.sh", script)
     write_text(folder / "requirements.txt", "".join(f"{pin}\n" for pin in _pins()))
-
-
-def _root(file: Path) -> Path:
-    """The folder from which a module outside the project is imported."""
-    return next(folder for folder in file.parents if not (folder / "__init__.py").exists())
 
 
 def _relocate(text: str, moved: Mapping[str, str]) -> str:

@@ -150,7 +150,7 @@ def custom(t: Vector, over: int, function: Callable[[Vector, int], Vector]) -> V
 
 
 @cache
-def _parameters(name: str) -> tuple[str, ...]:
+def parameters(name: str) -> tuple[str, ...]:
     return tuple(inspect.signature(FAMILIES[name]).parameters)[1:]
 
 
@@ -162,7 +162,7 @@ def keys_read(decay: Mapping[str, Any]) -> list[str]:
         ignored |= set() if decay["staircase"] else {"every"}
     if decay["name"] == "piecewise" and decay["values"] is not None:
         ignored |= {"lr", "rate"}
-    return [key for key in _parameters(decay["name"]) if key not in ignored]
+    return [key for key in parameters(decay["name"]) if key not in ignored]
 
 
 def rates(
@@ -182,7 +182,7 @@ def rates(
             "Shorten the warm-up or raise epochs."
         )
     known = _arguments(settings, steps_per_epoch, warmup) | {"function": function}
-    arguments = {key: known[key] for key in _parameters(name) if key in known}
+    arguments = {key: known[key] for key in parameters(name) if key in known}
     with np.errstate(over="ignore", invalid="ignore"):
         decay = FAMILIES[name](np.arange(total - warmup, dtype=np.float64), **arguments)
         ramp = settings.get("lr", decay[0]) * np.arange(1, warmup + 1) / max(warmup, 1)

@@ -111,10 +111,23 @@ def keys_read(config: Mapping[str, Any]) -> list[str]:
     return keys
 
 
+def readers(key: str) -> list[str]:
+    """The options of the key's group that can read it."""
+    group, name = [*key.split("."), ""][:2]
+    families = {family: schedules.parameters(family) for family in schedules.FAMILIES}
+    return [option for option, keys in _READS.get(group, families).items() if name in keys]
+
+
 def ignores(config: Mapping[str, Any], key: str) -> bool:
     """Whether the key is one that some trials read, but not this one."""
     key = ".".join(key.split(".")[:2])  # all of workload.args is read or none
     return key.partition(".")[0] in (*GROUPS, "lr") and key not in keys_read(config)
+
+
+def check(key: str, value: object) -> None:
+    accepts, remedy = _RULES.get(key, (None, None))
+    if accepts and not all(map(accepts, value if isinstance(value, list) else [value])):
+        raise InputError(f"{key}={show(value)}: use {remedy}.")
 
 
 def effective(config: Mapping[str, Any]) -> Settings:
@@ -123,9 +136,7 @@ def effective(config: Mapping[str, Any]) -> Settings:
     for key, value in flat.items():
         if key not in DEFAULTS and not key.startswith("workload.args."):
             raise unknown(key)
-        accepts, remedy = _RULES.get(key, (None, None))
-        if accepts and not all(map(accepts, value if isinstance(value, list) else [value])):
-            raise InputError(f"{key}={show(value)}: use {remedy}.")
+        check(key, value)
     limits.check_trial(flat["epochs"], steps_per_epoch=1)
 
     read = (key for key in keys_read(config) if flat.get(key, []) != [])

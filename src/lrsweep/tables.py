@@ -112,5 +112,8 @@ def notes(study: Study) -> list[str]:
     elif study.objective.metric == "train_loss":
         found.append("train_loss is the loss of one batch. Validation data would rank better.")
     if len({len(entry.ranked) for entry in study.entries} - {0}) > 1:
-        found.append("Settings with fewer seeds than others of their family are ranked after them.")
+        found.append(
+            "Seeds differ. In a family, settings with fewer rank after those with more; "
+            "the leader is the best on the seeds that all families share."
+        )
     return found

@@ -16,6 +16,7 @@ class Task:
     Attributes:
         model: A `keras.Model`, holding the weights that every trial starts from.
         loss: Whatever `Model.compile` takes as `loss`.
+        loss_weights: Whatever `Model.compile` takes as `loss_weights`.
         train: The training split.
         validation: Evaluated after every epoch, and ranked on.
         test: Evaluated once at the end, and never ranked on.
@@ -32,6 +33,7 @@ class Task:
     validation: Any = None
     test: Any = None
     metrics: Sequence[Any] | Mapping[str, Any] = ()
+    loss_weights: Any = None
     class_weight: Mapping[int, float] | None = None
     steps_per_epoch: int | None = None
     files: Sequence[str | PathLike[str]] | None = None

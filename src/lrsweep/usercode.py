@@ -33,18 +33,25 @@ def _split(reference: str) -> tuple[str, str]:
     return where, name
 
 
+def import_root(file: Path) -> Path:
+    """The folder above the file's package, or the file's own if it is in none."""
+    return next(folder for folder in file.parents if not (folder / "__init__.py").exists())
+
+
 def load(key: str, reference: str, home: Path) -> Any:
     """The object that `file.py:name` or `package.module:name` refers to."""
     where, name = _split(reference)
     importlib.invalidate_caches()
     if where.endswith(".py"):
         file = (home / Path(where).expanduser()).resolve()
-        spec = util.spec_from_file_location(file.stem, file)
-        if not (file.is_file() and spec and spec.loader):
+        if not file.is_file():
             raise InputError(f"{key}={reference}: there is no file {file}.")
-        sys.path[:0] = [str(file.parent), str(home)]
-        module = util.module_from_spec(spec)
-        sys.modules[f"_{file.stem}" if file.stem in sys.modules else file.stem] = module
+        root = import_root(file)
+        sys.path[:0] = map(str, (file.parent, root, home))
+        dotted = ".".join(file.with_suffix("").relative_to(root).parts)
+        # Under another name if that one is taken, as it would be for a file called code.py.
+        spec: Any = util.spec_from_file_location(dotted + "_" * (dotted in sys.modules), file)
+        sys.modules[spec.name] = module = util.module_from_spec(spec)
         spec.loader.exec_module(module)
     else:
         sys.path.insert(0, str(home))
@@ -75,17 +82,20 @@ class Imports:
         self._package = "" if where.endswith(".py") else where.partition(".")[0]
 
     def sources(self) -> tuple[Path, ...]:
-        return tuple(sorted(set(self._files().values())))
+        return tuple(sorted({file for file in self._files().values() if file.is_file()}))
 
     def _files(self) -> dict[str, Path]:
-        """The package of the reference counts as the user's even where it is installed."""
-        new = {name: module for name, module in [*sys.modules.items()] if name not in self._modules}
-        files = {n: str(getattr(m, "__dict__", {}).get("__file__")) for n, m in new.items()}
-        return {
-            name: Path(file)
-            for name, file in files.items()
-            if file.endswith(".py") and (is_users(file) or name.split(".")[0] == self._package)
-        }
+        """Where each lies. The reference's package counts as the user's even if it is installed."""
+        found = {}
+        for name, module in [*sys.modules.items()]:
+            if name not in self._modules:
+                facts = getattr(module, "__dict__", {})
+                # A folder without __init__.py has no file, and yet holds on to its modules.
+                place = str(facts.get("__file__") or next(iter(facts.get("__path__", ())), "?"))
+                source = place.endswith(".py") or Path(place).is_dir()
+                if source and (is_users(place) or name.split(".")[0] == self._package):
+                    found[name] = Path(place)
+        return found
 
 
 def custom_rates(settings: Settings, steps_per_epoch: int, home: Path) -> schedules.Rates:

@@ -1,6 +1,7 @@
 """Factories for the tests: small, and each with one feature or one fault."""
 
 import ctypes
+import multiprocessing
 import os
 import signal
 from dataclasses import replace
@@ -59,7 +60,7 @@ def filtered():
 
 def eager_shuffle():
     def split(seed, batch_size):
-        order = tf.random.shuffle(tf.range(len(X)))[:200]
+        order = tf.random.shuffle(tf.range(200))
         examples = tf.gather(X, order), tf.gather(Y, order)
         return tf.data.Dataset.from_tensor_slices(examples).batch(batch_size)
 
@@ -80,7 +81,8 @@ class TwoInputs(keras.Model):
 
 def subclassed():
     split = {"left": X[:, :2].astype("float64"), "right": X[:, 2:]}, X[:, :1] * 2, 1.0 + Y
-    return Task(model=TwoInputs(), loss="mse", train=split, validation=split, metrics=["mae"])
+    splits = {"train": split, "validation": split}
+    return Task(model=TwoInputs(), loss="mse", loss_weights=0.5, metrics=["mae"], **splits)
 
 
 def pretrained():
@@ -120,6 +122,18 @@ def fragile(fault):
     return plain(loss=loss)
 
 
+def framed():
+    import pandas as pd
+
+    return plain(train=(pd.DataFrame(X[:, :5]).assign(flag=X[:, 5] > 0), pd.Series(Y)))
+
+
+def parallel():
+    with multiprocessing.Pool(2) as pool:
+        assert pool.map(abs, [-1, -2]) == [1, 2]
+    return plain()
+
+
 def talkative():
     print("hello from the factory")
     return plain()
@@ -144,6 +158,10 @@ def refused(why):
         "unrepeatable": lambda: plain(
             train=lambda seed, size: examples.shuffle(99, outside.integers(1e9)).batch(size)
         ),
+        "moving_split": lambda: plain(
+            validation=lambda seed, size: examples.shuffle(999, seed).take(40).batch(size)
+        ),
+        "loss_weights": lambda: (task := plain(), task.model.compile(loss_weights=[2.0]))[0],
         "unseeded": lambda: plain(train=(X + outside.normal(), Y)),
         "unequal": lambda: plain(train=(X, Y[:-1])),
         "missing": lambda: plain(train=(np.where(X > 2, np.nan, X), Y)),

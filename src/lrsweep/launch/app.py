@@ -17,7 +17,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from lrsweep import folders, records, reproduce
 from lrsweep.errors import InputError, WorkerError, redact
-from lrsweep.files import to_yaml, write_text
+from lrsweep.files import write_text
 from lrsweep.launch import compose, grid
 from lrsweep.launch.compose import Composer, typed
 from lrsweep.origin import Origin
@@ -125,8 +125,7 @@ class App:
             )
         for job in jobs:
             if subdir := master.hydra.output_subdir:
-                write_text(job.folder / subdir / "config.yaml", to_yaml(job.config))
-                write_text(job.folder / subdir / "overrides.yaml", to_yaml(job.overrides))
+                folders.write_config(job.folder / subdir, job)
             if master.hydra.callbacks:
                 with self._inside(context, master, job) as config:
                     context.callbacks.on_job_start(config=config, task_function=self)
@@ -181,7 +180,7 @@ class App:
         return trials
 
     def _claim(self, sweep: Sweep, master: DictConfig | None) -> None:
-        self._claims.enter_context(folders.claimed(sweep.origin.folder))
+        self.claims.enter_context(folders.claimed(sweep.origin.folder))
         reproduce.write(sweep.origin, self._configs, sweep.prober.sources)
         if master:
             write_text(sweep.origin.folder / "multirun.yaml", redact(OmegaConf.to_yaml(master)))
@@ -189,7 +188,7 @@ class App:
     def hold(self, sweep: Sweep) -> Sweep:
         self._configs = reproduce.read_configs(sweep.origin)
         self.resources.callback(folders.discard, sweep.origin.folder, None)
-        self._claims = self.resources.enter_context(ExitStack())  # outlasts the sweep's report
+        self.claims = self.resources.enter_context(ExitStack())  # outlasts the sweep's report
         self.sweep = self.resources.enter_context(sweep)
         return sweep
 

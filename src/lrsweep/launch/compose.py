@@ -109,12 +109,15 @@ def check_typed(overrides: Sequence[str], jobs: Sequence[Job]) -> None:
     """Refuse a typed key that no job reads: whoever typed it expects an effect."""
     for override in overrides:
         if all(settings.ignores(job.config, key_of(override)) for job in jobs):
-            group = key_of(override).partition(".")[0].replace("lr", "decay")
-            group = group if group in jobs[0].settings else "workload"
-            read = {key: None for job in jobs for key in settings.keys_read(job.config)}
-            keys = ", ".join(key for key in read if key.startswith(f"{group}.")) or "no keys"
-            chosen = ",".join(dict.fromkeys(job.settings.get(group, "") for job in jobs))
-            raise InputError(
-                f"{redact(override)} has no effect: here {group}={chosen} reads {keys}. "
-                f"Leave it out, or choose another {group}."
-            )
+            raise InputError(f"{redact(override)} has no effect: {_why(key_of(override), jobs)}.")
+
+
+def _why(key: str, jobs: Sequence[Job]) -> str:
+    group = key.partition(".")[0].replace("lr", "decay")
+    if not any(group in job.settings for job in jobs):
+        return "only workload=cnn and workload=mlp read data. Add one of those, or leave it out"
+    chosen = ",".join(dict.fromkeys(job.settings[group] for job in jobs if group in job.settings))
+    readers = [name for name in settings.readers(key) if name not in chosen.split(",")]
+    if not readers or len(readers) > 4:
+        return f"{group}={chosen} does not read it with these settings. Leave it out"
+    return f"{group}={chosen} does not read it. Use {group}={' or '.join(readers)}, or leave it out"

@@ -1,7 +1,6 @@
 """The user's own workload: calling the factory, checking its task, and fingerprinting it."""
 
 import pickle
-from functools import cache
 from pathlib import Path
 
 import keras
@@ -16,6 +15,7 @@ from lrsweep.task import Task
 from lrsweep.training import feeds, graphs
 from lrsweep.training.loop import KerasTrainer
 from lrsweep.training.seeding import reseed
+from lrsweep.training.watched import Watched
 from lrsweep.trials import Probe, Recipe
 
 
@@ -25,9 +25,14 @@ class Custom:
     def __init__(self, recipe: Recipe, imports: usercode.Imports) -> None:
         self._recipe = recipe
         self._task = _call(recipe, imports)
+        listed = [recipe.home / file for file in self._task.files or ()]
+        for missing in (path for path in listed if not path.exists()):
+            raise InputError(f"Task.files lists {missing}, which does not exist.")
         self.trainer = KerasTrainer(self._task, recipe.settings)
         for function in self.trainer.functions.values():
             graphs.check(function)
+        mapped = [file for feed in self.trainer.feeds.values() for file in feed.mapped]
+        self.trainer.watched = Watched([*listed, *mapped])
         self._pipelines = [f for f in self.trainer.feeds.values() if isinstance(f, feeds.Pipeline)]
         contents = {feed: feed.content() for feed in self.trainer.feeds.values()}
         self._sources = imports.sources()  # last, for modules that are imported on first use
@@ -37,11 +42,12 @@ class Custom:
         specs = keras.tree.flatten([feed.spec for feed in self._pipelines])
         self._version = digest(
             sorted(map(digest_path, self._sources)),
-            [_digest_data(recipe.home, file) for file in self._task.files or ()],
+            list(map(self.trainer.watched.content, listed)),
             [content for feed, content in contents.items() if feed not in self._pipelines],
             None if any(spec.shape.rank and spec.shape[0] for spec in specs) else meaning,
             self._task.steps_per_epoch,
-            *map(np.asarray, self.trainer.initial),
+            list(self.trainer.metrics("validation")),
+            *(np.asarray(variable) for variable in self.trainer.task_variables),
         )
         self.fingerprint = digest(self._version, meaning, list(contents.values()))
 
@@ -68,7 +74,7 @@ class Custom:
 
     def _unknown(self) -> str | None:
         if self._recipe.pickled:
-            return "it is defined in a notebook or in the running script"
+            return "it is defined in a notebook or the running script, or was changed there"
         if self._pipelines and self._task.files is None:
             return "it uses tf.data and does not list its data in Task.files"
         return next(filter(None, map(graphs.opaque, self.trainer.functions.values())), None)
@@ -102,22 +108,9 @@ def _call(recipe: Recipe, imports: usercode.Imports) -> Task:
         )
     if any(layer.compute_dtype == "float16" for layer in (task.model, *task.model.layers)):
         raise InputError("float16 needs loss scaling, which lrsweep lacks. Use mixed_bfloat16.")
+    compiled = task.model.compiled and task.model.get_compile_config()
+    if compiled and compiled.get("loss_weights") and task.loss_weights is None:
+        raise InputError("lrsweep compiles the model anew. Pass its loss_weights to the Task.")
     if isinstance(task.files, str | Path):
         raise InputError(f"Task.files is one path. Pass a list: files=[{str(task.files)!r}].")
     return task
-
-
-def _digest_data(home: Path, name: object) -> str:
-    path = home / str(name)
-    if not path.exists():
-        raise InputError(f"Task.files lists {name}, which does not exist.")
-    if path.is_dir():
-        return digest({entry.name: _digest_data(home, entry) for entry in path.iterdir()})
-    status = path.stat()
-    return _digest_once(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-@cache
-def _digest_once(path: Path, *stamp: int) -> str:
-    """A worker reads a large file once, not once for each seed."""
-    return digest_path(path)

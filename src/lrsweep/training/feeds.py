@@ -8,6 +8,7 @@ import itertools
 import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -45,7 +46,12 @@ def _arrays(part: Any) -> Any:
         return {key: _arrays(value) for key, value in part.items()}
     if isinstance(part, tuple) or (isinstance(part, list) and _several_inputs(part)):
         return tuple(map(_arrays, part))
-    return np.asarray(part, order="C")
+    if hasattr(part, "toarray"):
+        raise InputError("A split holds a sparse matrix. Pass .toarray(), or use a tf.data split.")
+    array = np.asarray(part)
+    if array.dtype == object and array.size and not isinstance(array.flat[0], str | bytes):
+        return array.astype(keras.config.floatx())  # a DataFrame of numbers and booleans
+    return array
 
 
 def _several_inputs(parts: list[Any]) -> bool:
@@ -56,6 +62,11 @@ def _dtype(array: Any) -> Any:
     """Floats become Keras's own type, as in `fit`."""
     kinds = {"f": keras.config.floatx(), "O": tf.string, "U": tf.string, "S": tf.string}
     return tf.as_dtype(kinds.get(array.dtype.kind, array.dtype))
+
+
+def _gather(array: Any, rows: Any) -> Any:
+    """`take` is the faster, but would first copy the whole of an array that is not contiguous."""
+    return array.take(rows, axis=0) if array.flags.c_contiguous else array[rows]
 
 
 class Arrays:
@@ -72,6 +83,8 @@ class Arrays:
                 "Give x and y the same number, at least 1."
             )
         self._examples = lengths[0]
+        bases = [array.base for array in flat if isinstance(array.base, np.memmap)]
+        self.mapped = [Path(base.filename) for base in bases if base.filename]
         self.steps = -(-self._examples // batch_size)
         batch_bytes = sum(array.nbytes for array in flat) / self._examples * batch_size
         self._source_steps = max(1, int(_SOURCE_BYTES / batch_bytes))
@@ -82,7 +95,7 @@ class Arrays:
 
     def _rows(self, rows: Any) -> Any:
         return tf.nest.map_structure(
-            lambda array, spec: tf.constant(array.take(rows, axis=0), spec.dtype),
+            lambda array, spec: tf.constant(_gather(array, rows), spec.dtype),
             self._arrays,
             self.spec,
         )
@@ -117,6 +130,12 @@ class Arrays:
         return digest(*tf.nest.flatten(self._arrays))
 
 
+def _unpadded(values: Any) -> Any:
+    """Without the zeros that a batch of longer examples may have added."""
+    values = np.ravel(values)
+    return values[values.astype(bool)]
+
+
 class Pipeline:
     """A `tf.data` pipeline, built afresh for each epoch."""
 
@@ -136,6 +155,7 @@ class Pipeline:
         if any(spec.shape.rank == 0 for spec in tf.nest.flatten(self.spec)):
             raise InputError(f"Task.{name} yields single examples. Add .batch(batch_size).")
         self.source_spec = tf.data.IteratorSpec(self.spec)
+        self.mapped: list[Path] = []
         self._iterator: Any = None
         self._position: tuple[int, int] | None = None
 
@@ -182,15 +202,31 @@ class Pipeline:
         yield from self._dataset(seed)
 
     def check(self) -> None:
-        if self.content() != self.content():
+        first = self.content()
+        if self.content() != first:
             raise InputError(
                 f"Task.{self._name} gave other batches when it was built twice with one seed. "
-                "Create its random layers and generators inside the function, from its seed."
+                "Create the dataset, and any random layer or generator, inside the function."
+            )
+        held_out = self._name != "train"
+        if held_out and self.content(1) != first and self._examples(0) != self._examples(1):
+            raise InputError(
+                f"Task.{self._name} holds other examples for another seed, and the seed changes "
+                "every epoch. If it draws the split, as in validation_split, the model trains on "
+                "these examples: give both splits one fixed seed, and only shuffle with lrsweep's."
             )
 
-    def content(self) -> str:
+    def _examples(self, seed: int) -> list[str]:
+        """Hashes of the examples, whatever their order."""
+        hashes = []
+        for batch in self.batches(seed):
+            parts = [part.numpy() for part in tf.nest.flatten(batch) if isinstance(part, tf.Tensor)]
+            hashes += [digest(*map(_unpadded, example)) for example in zip(*parts, strict=True)]
+        return sorted(hashes)
+
+    def content(self, seed: int = 0) -> str:
         """The first batches stand in for the data, which `Task.files` covers."""
-        first = list(itertools.islice(self.batches(), 2))
+        first = list(itertools.islice(self.batches(seed), 2))
         if not first:
             raise InputError(f"Task.{self._name} yields no batches.")
         tensors = tf.nest.flatten(first, expand_composites=True)

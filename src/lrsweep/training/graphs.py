@@ -13,12 +13,12 @@ from lrsweep.identity import digest
 _RANDOM = re.compile("Random|TruncatedNormal|Multinomial|Sampler|SampleDistorted")
 
 
-def variables(functions: Iterable[Any]) -> list[Any]:
-    """All the variables that the functions touch, in order of use.
+def variables(functions: Iterable[Any], known: Iterable[Any] = ()) -> list[Any]:
+    """The known variables, then the others that the functions touch, in order of use.
 
     A model's own lists leave out the state of dropout and of unseeded `keras.random` calls.
     """
-    found: dict[int, Any] = {}
+    found = {id(variable.handle): variable for variable in known}
     for function in functions:
         by_handle = {id(variable.handle): variable for variable in function.variables}
         found |= {id(t): by_handle[id(t)] for t in function.captured_inputs if id(t) in by_handle}

@@ -17,6 +17,7 @@ from lrsweep.task import Task
 from lrsweep.training import feeds, graphs, optimizers
 from lrsweep.training.seeding import epoch_seed
 from lrsweep.training.trainer import State
+from lrsweep.training.watched import Watched
 
 _PREFIXES = {"validation": "val", "test": "test"}
 
@@ -41,20 +42,23 @@ class KerasTrainer:
         if task.class_weight and len(self._feed.spec) == 3:
             raise InputError("The task has both class_weight and sample weights. Keep one.")
 
-        self._model.compile(optimizer=None, loss=task.loss, metrics=task.metrics or None)
+        self._model.compile(
+            optimizer=None,
+            loss=task.loss,
+            loss_weights=task.loss_weights,
+            metrics=task.metrics or None,
+        )
         if not self._model.built:
             self._model(self._first_batch()[0])
         if not self._model.trainable_variables:
             raise InputError("The model has no trainable weights. Unfreeze a layer.")
         self._optimizer = optimizers.build(settings, self._model.trainable_variables)
 
-        self._update = tf.function(self._step, autograph=False)
+        gradients = tf.function(self._gradients, autograph=False)
         test_step = tf.function(self._test_step, autograph=False)
-        rate = tf.TensorSpec((), tf.float32)
+        # What the task computes on a batch of each split. The optimizer is no part of these.
         self.functions = {
-            name: test_step.get_concrete_function(feed.spec)
-            if name in _PREFIXES
-            else self._update.get_concrete_function(feed.spec, rate)
+            name: (test_step if name in _PREFIXES else gradients).get_concrete_function(feed.spec)
             for name, feed in self.feeds.items()
         }
         self._loop = tf.function(
@@ -64,8 +68,12 @@ class KerasTrainer:
         )
         self._reset_metrics = tf.function(self._model.reset_metrics, autograph=False)
         self._read_metrics = tf.function(self._model.get_metrics_result, autograph=False)
-        self._variables = graphs.variables(self.functions.values())
-        self.initial = self.state()
+        # The optimizer moves a weight that no step reads, too.
+        own = [variable.value for variable in self._model.variables]
+        self.task_variables = graphs.variables(self.functions.values(), own)
+        self._variables = [*self.task_variables, *self._optimizer.variables]
+        self._initial = self.state()
+        self.watched = Watched([])
         self._seed = self.steps_per_epoch = 0
         self.stride = 4
 
@@ -75,24 +83,23 @@ class KerasTrainer:
             raise InputError("Task.train yields no batches.")
         return batch
 
-    def _step(self, batch: Any, rate: Any) -> Any:
+    def _gradients(self, batch: Any) -> Any:
         x, y, weights = keras.utils.unpack_x_y_sample_weight(batch)
         if self._task.class_weight:
             weights = _class_weights(y, dict(self._task.class_weight))
         with tf.GradientTape() as tape:
             predicted = self._model(x, training=True)
             loss = self._model.compute_loss(x, y, predicted, weights)
-        variables = self._model.trainable_variables
-        self._optimizer.learning_rate.assign(rate)
-        self._optimizer.apply(tape.gradient(loss, variables), variables)
-        return tf.cast(loss, tf.float32)
+        return tf.cast(loss, tf.float32), tape.gradient(loss, self._model.trainable_variables)
 
     def _test_step(self, batch: Any) -> None:
         self._model.test_step(batch)
 
     def _steps(self, source: Any, rates: Any) -> Any:
         def step(index: Any, _: Any, losses: Any) -> Any:
-            loss = self.functions["train"](self._feed.take(source, index), rates[index])
+            loss, gradients = self.functions["train"](self._feed.take(source, index))
+            self._optimizer.learning_rate.assign(rates[index])
+            self._optimizer.apply(gradients, self._model.trainable_variables)
             return index + 1, loss, losses.write(index, loss)
 
         def go_on(index: Any, loss: Any, _: Any) -> Any:
@@ -103,7 +110,7 @@ class KerasTrainer:
 
     def restore(self, seed: int, step: int, state: Iterator[NDArray[Any]] | None) -> None:
         self._seed = seed
-        for variable, value in zip(self._variables, state or self.initial, strict=True):
+        for variable, value in zip(self._variables, state or self._initial, strict=True):
             variable.assign(value)
         if state is None and self._weights_for:
             self._model.set_weights(self._weights_for(seed))
@@ -151,6 +158,9 @@ class KerasTrainer:
             numbers = np.ravel(value).tolist()  # a per-class score is several
             found |= {f"{key}_{i}" if len(numbers) > 1 else key: n for i, n in enumerate(numbers)}
         return found
+
+    def verify(self) -> None:
+        self.watched.verify()
 
     def state(self) -> State:
         return [variable.numpy() for variable in self._variables]

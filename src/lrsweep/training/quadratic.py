@@ -113,6 +113,9 @@ class Quadratic:
     def evaluate(self, split: str, step: int) -> dict[str, float]:
         return {}
 
+    def verify(self) -> None:
+        pass
+
     def state(self) -> State:
         return self._state
 

@@ -32,6 +32,9 @@ class Trainer(Protocol):
     def evaluate(self, split: str, step: int) -> dict[str, float]:
         """The metrics of "validation" or "test"; none if there is no such split."""
 
+    def verify(self) -> None:
+        """Raise InputError if the data is no longer what the workload was built on."""
+
     def state(self) -> State: ...
 
     def save(self, path: Path) -> None: ...
@@ -40,6 +43,7 @@ class Trainer(Protocol):
 def train(trainer: Trainer, segment: Segment, machine: Machine) -> Trained:
     """Train until the rates end, the loss stops being finite, or the time is up."""
     began, seed, history = time.monotonic(), segment.recipe.settings["seed"], History()
+    trainer.verify()
     if segment.snapshot:
         with segment.snapshot.open() as (history, state):
             trainer.restore(seed, history.steps, state)
@@ -52,6 +56,7 @@ def train(trainer: Trainer, segment: Segment, machine: Machine) -> Trained:
 
     history = _advance(trainer, segment, history, budget)
     history = replace(history, machines=tuple(dict.fromkeys([*history.machines, machine])))
+    trainer.verify()
     if history.diverged:
         return Trained(history)
     done = history.steps == len(segment.rates)
@@ -62,6 +67,7 @@ def train(trainer: Trainer, segment: Segment, machine: Machine) -> Trained:
         trainer.save(model := Snapshot.name(segment.stem, segment.rates).with_suffix(".keras"))
     if done and segment.final:
         history = replace(history, test=trainer.evaluate("test", history.steps))
+        trainer.verify()
     return Trained(history, snapshot, model)
 
 
