@@ -19,9 +19,9 @@ def test_a_cluster_gives_the_local_bytes_while_workers_come_and_go(
     with pytest.raises(InputError, match="the scheduler has no workers"):
         sweep(SMALL, f"engine.scheduler={address}")
 
-    def join(*options):
+    def join(*options, **env):
         worker = processes.start(
-            "dask", "worker", address, *LOOPBACK, *http, "--nthreads", 1, *options, **away
+            "dask", "worker", address, *LOOPBACK, *http, "--nthreads", 1, *options, **away, env=env
         )
         until(lambda: "Registered to" in worker.output)
         return worker
@@ -47,8 +47,13 @@ def test_a_cluster_gives_the_local_bytes_while_workers_come_and_go(
     orphans = doomed.children(recursive=True)
     doomed.kill()
     until(lambda: all(map(gone, orphans)), 20)
+    (fake := tmp_path / "old/keras-2.0.dist-info").mkdir(parents=True)
+    (fake / "METADATA").write_text("Name: keras\nVersion: 2.0\n")
+    unfit = join("--no-nanny", PYTHONPATH=str(fake.parent))
     join()
     assert "steps saved by sharing" in driver.finish()
+    assert "a worker has keras 2.0" in driver.output
+    unfit.kill_tree()
     assert trainers(steady) == []
     remote = metrics_files(latest())
     assert all(sweep(*options, f"engine.scheduler={address}").summary.reused)

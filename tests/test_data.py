@@ -101,6 +101,12 @@ def test_a_sorted_file_gives_representative_splits_scaled_by_the_training_one(pr
     np.testing.assert_allclose(description.x_scale, parts["train"][0].std(axis=0), 1e-5)
 
 
+def test_true_and_false_are_numbers(prepare):
+    folder = prepare("flags.csv", "flag,kind\n" + "True,a\nFALSE,b\n" * 2, label="kind")
+    x, y = splits.load(folder, "train")
+    assert sorted(zip(x[:, 0], y, strict=True)) == [(0, 1), (0, 1), (1, 0), (1, 0)]
+
+
 def npz(**arrays):
     np.savez(buffer := io.BytesIO(), **arrays)
     return buffer.getvalue()

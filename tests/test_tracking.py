@@ -67,7 +67,19 @@ def test_a_server_that_dies_midway_loses_nothing_and_its_password_stays_secret(
         sweep(SMALL, f"tracking.uri=sqlite:///{tmp_path}/server.db")
 
 
+def test_a_teammate_s_run_of_the_same_trial_is_left_alone(home, monkeypatch):
+    uri = f"sqlite:///{home}/mlflow.db"
+    theirs = sweep(SMALL).best.mlflow_run_id
+    client().update_run(theirs, status="RUNNING")
+    (ours := home / "ours").mkdir()
+    monkeypatch.chdir(ours)
+    sweep(SMALL, "engine.threads=2", f"tracking.uri={uri}")
+    assert [run.info.status for run in runs(uri)] == ["FINISHED", "RUNNING"]
+
+
 def test_passwords_are_hidden_whatever_they_hold():
+    assert redact("http://me@corp.com:secret@host") == "http://me@corp.com:***@host"
+    assert redact("postgresql://db/x?password=secret&a=b") == "postgresql://db/x?password=***&a=b"
     assert redact("postgresql://me:p@ss/w:rd@db/x y") == "postgresql://me:***@db/x y"
     assert redact("http://127.0.0.1:5000/a and me@home") == "http://127.0.0.1:5000/a and me@home"
 

@@ -9,6 +9,7 @@ import multiprocessing
 import secrets
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -31,11 +32,13 @@ _WORKERS: dict[tuple[Path, int], Worker] = {}  # in Dask's processes, by launch 
 class ClusterPool:
     shortest_segment = 60.0  # the next segment may go to a worker that must build the model anew
 
-    def __init__(self, address: str, setup: Setup, limit: int | None, live: Path) -> None:
+    def __init__(
+        self, address: str, setup: Setup, limit: int | None, live: Path, warn: Callable[[str], None]
+    ) -> None:
         """`live` is the launch's folder in the store, which every worker must see."""
         # Should the driver be killed, nothing else would end its idle workers.
         self._setup = replace(setup, idle_seconds=60)
-        self._limit, self._live = limit, live
+        self._limit, self._live, self._warn = limit, live, warn
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         self._client: Any = None
         try:
@@ -57,16 +60,32 @@ class ClusterPool:
             else:
                 problem = f"a worker cannot run lrsweep ({error}). Install it there."
             raise InputError(f"engine.scheduler={address}: {problem}") from None
-        self._threads, self._counted = 0, 0.0
+        self._fit: dict[str, int] = {}  # threads by address
+        self._unfit: set[str] = set()
+        self._counted = 0.0
 
     @property
     def capacity(self) -> int:
         """Never 0: while no worker is there, a segment waits in the scheduler for one to join."""
         if time.monotonic() - self._counted > 1:
             with suppress(OSError, RuntimeError):  # a lost scheduler fails the futures
-                self._threads = sum(self._client.nthreads().values())
+                self._count()
             self._counted = time.monotonic()
-        return max(1, min(self._threads, self._limit or self._threads))
+        threads = sum(self._fit.values())
+        return max(1, min(threads, self._limit or threads))
+
+    def _count(self) -> None:
+        """Check those that have joined. An unfit one would fail every segment in no time."""
+        present = self._client.nthreads()
+        if new := list(present.keys() - self._fit.keys() - self._unfit):
+            checks = self._client.run(
+                _check, self._live, versions(), workers=new, on_error="return"
+            )
+            for address, problem in checks.items():
+                if problem:
+                    self._unfit.add(address)
+                    self._warn(f"Not using {address}: {problem}")
+        self._fit = {address: n for address, n in present.items() if address not in self._unfit}
 
     def submit(self, name: str, *arguments: object) -> Future[Any]:
         future: Future[Any] = Future()
@@ -83,7 +102,8 @@ class ClusterPool:
         key = f"lrsweep-{name}-{secrets.token_hex(8)}"
         call = _Call(self._setup, self._live, name, arguments)
         try:
-            self._client.submit(call, key=key).add_done_callback(relay)
+            where = {"workers": list(self._fit), "allow_other_workers": True} if self._fit else {}
+            self._client.submit(call, key=key, **where).add_done_callback(relay)
         except Exception as error:
             future.set_exception(WorkerError(f"The Dask scheduler is gone: {error!r}"))
         return future
@@ -105,7 +125,7 @@ class _Call:
 
     def __call__(self) -> Any:
         if (key := (self._live, threading.get_ident())) not in _WORKERS:
-            _check(self._live, self._versions)  # this worker may have joined after the launch
+            _check(self._live, self._versions)  # the driver may not have seen this worker yet
             # Dask's processes are daemons, which may have no children. Ours end with their parent.
             multiprocessing.current_process().daemon = False
             _WORKERS[key] = Worker(self._setup, slot=len(_WORKERS))

@@ -21,10 +21,11 @@ class Crew:
         jobs: Sequence[Job],
         environment: Mapping[str, str],
         live: Callable[[], Path],
+        warn: Callable[[str], None],
     ) -> None:
         """`live` opens the launch's folder in the store."""
         self._origin, self._jobs, self._environment, self._live = origin, jobs, environment, live
-        self._options = jobs[0].engine
+        self._options, self._warn = jobs[0].engine, warn
         self._gpus = 0
 
     @cached_property
@@ -41,7 +42,7 @@ class Crew:
             from lrsweep.cluster import ClusterPool
 
             limit = None if options.workers == "auto" else options.workers
-            return ClusterPool(options.scheduler, setup, limit, self._live())
+            return ClusterPool(options.scheduler, setup, limit, self._live(), self._warn)
         return LocalPool(setup, capacity=1)  # until a worker has said what it needs
 
     @cached_property

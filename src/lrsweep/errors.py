@@ -2,7 +2,7 @@
 
 import re
 
-_PASSWORD = re.compile(r"(://[^/:@\s]*:)\S+@")
+_PASSWORD = re.compile(r"(://[^/:\s]*:)\S+(?=@)|([?&;](?:password|pwd)=)[^&;\s'\"]+", re.IGNORECASE)
 
 
 class InputError(ValueError):
@@ -23,4 +23,4 @@ class Terminated(KeyboardInterrupt):
 
 def redact(text: str) -> str:
     """Hide the password of every URI in the text."""
-    return _PASSWORD.sub(r"\1***@", text)
+    return _PASSWORD.sub(r"\1\2***", text)

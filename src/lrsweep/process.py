@@ -10,12 +10,14 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from lrsweep.errors import WorkerDied
 
@@ -57,6 +59,9 @@ class Worker:
             if self._process is None or not self._process.is_alive():
                 self._start()
             self._pipe.send((name, arguments))
+            # The pipe alone would not tell of a death while a child of the worker holds it open.
+            if self._pipe not in wait([self._pipe, self._process.sentinel]):
+                raise EOFError
             answer = self._pipe.recv()
         except (EOFError, ConnectionError):
             raise WorkerDied(self._obituary()) from None
@@ -68,7 +73,7 @@ class Worker:
         """All that a worker writes is atomic, so it can be killed at any point."""
         self._closed = True
         if self._process is not None and self._process.is_alive():
-            self._process.kill()
+            _kill_family(self._process.pid)
             self._process.join(1)
 
     def _start(self) -> None:
@@ -116,6 +121,8 @@ def _log(setup: Setup, pid: int) -> Path:
 def _serve(pipe: Connection, setup: Setup, slot: int, environment: Mapping[str, str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver decides what Ctrl-C does
     threading.Thread(target=_leave_with_parent, daemon=True).start()
+    multiprocessing.current_process().daemon = False  # so that a factory may start processes,
+    multiprocessing.set_start_method(None, force=True)  # and in the platform's usual way
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(setup.home)
@@ -138,4 +145,13 @@ def _serve(pipe: Connection, setup: Setup, slot: int, environment: Mapping[str, 
 def _leave_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
-    os._exit(1)
+    _kill_family(os.getpid())
+
+
+def _kill_family(pid: int) -> None:
+    """A worker, and the processes that the user's code has started in it."""
+    with suppress(psutil.NoSuchProcess):
+        worker = psutil.Process(pid)
+        for process in [*worker.children(recursive=True), worker]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()

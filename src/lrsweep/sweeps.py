@@ -51,7 +51,7 @@ class Sweep:
         self.tracker: Tracker | None = None
         self._first, self._role = jobs[0], role
         self._store = store or Store(origin.home)
-        self._crew = Crew(origin, jobs, environment or {}, lambda: self._live)
+        self._crew = Crew(origin, jobs, environment or {}, lambda: self._live, self.terminal.warn)
         self.prober = Prober(origin.home, self._store.data, origin.pickled, self._crew.submit)
         self._under_way: dict[Trial, History] = {}
         self._resources = ExitStack()

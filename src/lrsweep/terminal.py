@@ -53,11 +53,12 @@ class Terminal:
         self._total = self._done = self._shown = 0
         self._began = self._said = 0.0
 
-    def say(self, text: str = "", style: str = "") -> None:
-        self._console.print(_text(text, style), soft_wrap=True)
+    def say(self, text: str = "", style: str = "", prose: bool = False) -> None:
+        """Only prose is wrapped: a command or a path must stay one line to be copied."""
+        self._console.print(_text(text, style), soft_wrap=not prose)
 
     def warn(self, text: str) -> None:
-        self.say(text, "yellow")
+        self.say(text, "yellow", prose=True)
 
     def plan(self, trials: Sequence[Trial], pending: Sequence[Trial], merged: int) -> None:
         distinct = {trial.id: len(trial.rates) for trial in trials}
@@ -75,7 +76,7 @@ class Terminal:
         for fact in filter(facts.get, facts):
             self.say(f"  {fact}")
         for reason in {trial.probe.unknown for trial in pending} - {None}:
-            self.say(f"  The task is retrained at every launch, because {reason}.")
+            self.say(f"  The task is retrained at every launch, because {reason}.", prose=True)
 
     def start(self, steps: int) -> None:
         self._total, self._done = steps, 0
@@ -145,11 +146,11 @@ class Terminal:
             if len(study.standings) < len(study.entries) or len(study.entries[0].ranked) > 1:
                 self._table(tables.families(study))
             if len(study.records) > 1:
-                self.say(study.verdict, "bold")
+                self.say(study.verdict, "bold", prose=True)
             for note in tables.notes(study):
-                self.say(note, "dim")
+                self.say(note, "dim", prose=True)
             for advice in advise(study):
-                self.say(f"{advice.reason}:")
+                self.say(f"{advice.reason}:", prose=True)
                 self.say(f"  {advice.command}", "cyan")
         if len(studies) > _STUDIES:
             self.say(f"\nThe report has {len(studies) - _STUDIES:,} more studies.")
@@ -157,9 +158,17 @@ class Terminal:
     def _table(self, rows: Sequence[tables.Row]) -> None:
         if not rows:
             return
-        table = Table(*(Column(_text(name), overflow="fold") for name in rows[0]), box=None)
-        for row in rows[:_ROWS]:
-            table.add_row(*map(_text, row.values()))
+        shown, columns = rows[:_ROWS], list(rows[0])
+        # Where the terminal is narrow, the columns that say least give way.
+        uniform = [name for name in columns[3:] if len({row[name] for row in rows}) == 1]
+        spare = [name for name in columns[3:] if name not in ("trials", "place", *uniform)]
+        spare += uniform if len(rows) > 1 else []
+        widths = {name: max(len(name), *(len(row[name]) for row in shown)) + 2 for name in columns}
+        while spare and sum(map(widths.__getitem__, columns)) > self._console.width:
+            columns.remove(spare.pop())
+        table = Table(*(Column(_text(name), overflow="fold") for name in columns), box=None)
+        for row in shown:
+            table.add_row(*(_text(row[name]) for name in columns))
         self._console.print(table)
         self.say(f" ... and {len(rows) - _ROWS:,} more\n" if len(rows) > _ROWS else "")
 

@@ -126,7 +126,8 @@ def _numbers(path: Path, cells: Any, delimiter: str) -> Any:
                 "Save it with commas between cells, decimal points and no thousands separators."
             )
         cells = cells.apply(lambda column: column.str.replace(",", "."))
-    return cells.apply(pd.to_numeric, errors="coerce")
+    truths = cells.apply(lambda column: column.str.lower().map({"false": 0, "true": 1}))
+    return cells.apply(pd.to_numeric, errors="coerce").fillna(truths)
 
 
 def _labels(path: Path, texts: Any, numbers: Any) -> NDArray[Any]:

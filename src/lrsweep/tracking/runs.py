@@ -22,6 +22,7 @@ from lrsweep.store import Store
 from lrsweep.tracking import backend, points
 
 _LAUNCH = "lrsweep.launch"
+_STORE = "lrsweep.store"
 _MACHINE = "lrsweep.machine"
 _STATUS = "lrsweep.status"
 
@@ -46,10 +47,10 @@ class Runs:
         """End the runs that launches in this folder, and no longer live, have left RUNNING."""
         client: Any = self._client
         experiments = [e.experiment_id for e in client.search_experiments(max_results=50_000)]
-        where = f"attributes.status = 'RUNNING' and tags.`lrsweep.store` = '{self._store.id}'"
+        where = f"attributes.status = 'RUNNING' and tags.`{_STORE}` = '{self._store.id}'"
         with self._store.lock("tracking"):
             for run in list(backend.search(client, experiments, where)):
-                if not self._store.is_live(run.data.tags[_LAUNCH]):
+                if self._abandoned(run):
                     self._end(run.info.run_id, "KILLED", "interrupted")
 
     def update(
@@ -82,7 +83,7 @@ class Runs:
         self._client.set_terminated(run.info.run_id, "FINISHED" if complete else "KILLED")
 
     def _launch_tags(self) -> dict[str, str]:
-        return {self._sweep: "true", "lrsweep.store": self._store.id, _LAUNCH: self._store.launch}
+        return {self._sweep: "true", _STORE: self._store.id, _LAUNCH: self._store.launch}
 
     def _find_or_create(self, experiment: str, record: Record) -> _Open:
         where = f"tags.`lrsweep.trial` = '{record.trial}'"
@@ -92,7 +93,7 @@ class Runs:
         for candidate in sorted(earlier, key=lambda run: run.info.status != "FINISHED"):
             if candidate.data.tags.get(_MACHINE) == machine[_MACHINE]:
                 run = run or candidate
-            elif candidate.info.status != "FINISHED" and not self._in_use(candidate):
+            elif candidate.info.status != "FINISHED" and self._abandoned(candidate):
                 # Other threads or hardware round differently, so its points cannot be continued.
                 self._client.delete_run(candidate.info.run_id)
 
@@ -101,7 +102,9 @@ class Runs:
             name = settings.name(record.settings)[:250]
             tags |= machine | _trial_tags(record)
             run = self._client.create_run(experiment, tags=tags, run_name=name)
-        elif run.info.status == "FINISHED" or self._in_use(run):
+        elif run.info.status == "FINISHED" or (
+            run.info.status == "RUNNING" and not self._abandoned(run)
+        ):
             self._client.set_tag(run.info.run_id, self._sweep, "true")
         else:
             self._client.log_batch(run.info.run_id, tags=_as_tags(tags))
@@ -110,8 +113,10 @@ class Runs:
             self._client.log_batch(run.info.run_id, params=_params(record))
         return _Open(run.info.run_id, run.info.start_time, run.info.status == "FINISHED")
 
-    def _in_use(self, run: Run) -> bool:
-        return run.info.status == "RUNNING" and self._store.is_live(run.data.tags[_LAUNCH])
+    def _abandoned(self, run: Run) -> bool:
+        """Whether its launch has ended, which can be known only of launches in this folder."""
+        tags = run.data.tags
+        return tags[_STORE] == self._store.id and not self._store.is_live(tags[_LAUNCH])
 
     def _owns(self, run_id: str) -> bool:
         """Another sweep may share the run, and may have finished it."""
