@@ -71,6 +71,7 @@ def test_a_stock_launcher_reports_bad_input_first_and_failures_last(zoo, command
     assert "warmup=2ep" in command(*basic, "epochs=5,1", "warmup=2ep", status=2)
     command(*basic, *zoo("fragile"), "workload.args.fault=raise", "lr=1000,0.1", status=1)
     assert list(summary().status) == ["finished", "failed"]
+    assert (latest() / "reproduce/zoo.py").exists()
 
 
 def test_optuna_searches_on_warm_workers_past_diverged_trials(command):

@@ -1,7 +1,7 @@
 """lrsweep's launcher and sweeper.
 
-Hydra imports this in every app, so it imports nothing of lrsweep. The work is done by the task
-function, `lrsweep.launch.app.App`.
+Hydra imports this in every app, so it imports nothing of lrsweep. The work is done by
+`lrsweep.launch.multirun`, which the task function hands over.
 """
 
 from collections.abc import Sequence
@@ -19,14 +19,12 @@ class TreeLauncher(Launcher):
     """Trains a whole batch as one tree, on workers that stay warm for the next batch."""
 
     def setup(self, *, hydra_context: HydraContext, task_function: Any, config: DictConfig) -> None:
-        self._context, self._app, self._config = hydra_context, task_function, config
+        self._multirun = task_function.multirun(hydra_context, config)
 
     def launch(
         self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int
     ) -> Sequence[JobReturn]:
-        return list(
-            self._app.run_batch(self._context, self._config, job_overrides, initial_job_idx)
-        )
+        return list(self._multirun.launch(job_overrides, initial_job_idx))
 
 
 class GridSweeper(Sweeper):
@@ -36,11 +34,9 @@ class GridSweeper(Sweeper):
         self._grid = [f"{key}={values}" for key, values in (params or {}).items()]
 
     def setup(self, *, hydra_context: HydraContext, task_function: Any, config: DictConfig) -> None:
-        self.hydra_context, self._app, self.config = hydra_context, task_function, config
-        self.launcher = Plugins.instance().instantiate_launcher(
-            hydra_context, task_function, config
-        )
+        self._multirun = task_function.multirun(hydra_context, config)
+        launcher = Plugins.instance().instantiate_launcher(hydra_context, task_function, config)
+        self.launcher = None if isinstance(launcher, TreeLauncher) else launcher
 
     def sweep(self, arguments: list[str]) -> Any:
-        overrides = [*self._grid, *arguments]
-        return [self._app.run_grid(self.hydra_context, self.config, self.launcher, overrides)]
+        return [self._multirun.sweep([*self._grid, *arguments], self.launcher)]

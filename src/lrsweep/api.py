@@ -56,16 +56,16 @@ def sweep(*overrides: str, task: Callable[..., Task] | None = None) -> Result:
         reference, pickled = _factory(task)
         overrides = ("workload=custom", f"workload.factory={reference}", *overrides)
     app = App(("lrsweep", "run"), pickled)
-    launch(app, ["--multirun", *overrides])
-    if app.sweep is None:
+    problem = launch(app, ["--multirun", *overrides])
+    if app.holder is None:
         raise InputError("lrsweep.sweep needs lrsweep's own launcher or sweeper.")
 
-    studies = app.sweep.studies
+    studies = app.holder.sweep.studies
     folders = [record.folder for study in studies for record in study.records]
     summary = pd.DataFrame(tables.summary(studies)).assign(dir=folders)
     leaders = summary[summary["dir"].isin([s.winner.folder for s in studies if s.winner])]
     verdicts = {study.title: study.verdict for study in studies}
-    return Result(app.sweep.origin.folder, summary, leaders, verdicts, app.failure)
+    return Result(app.holder.sweep.origin.folder, summary, leaders, verdicts, problem)
 
 
 def _factory(task: Callable[..., Task]) -> tuple[str, bytes | None]:

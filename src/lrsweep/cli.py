@@ -99,5 +99,4 @@ def _launch(command: str, arguments: list[str], conf: Path | None) -> str | None
         raise InputError("The range test is one trial. Leave out -m.")
     program = ("python", "-m", "src.run") if conf else ("lrsweep", "run")
     app = App(program) if command == "run" else RangeTest(program)
-    launch(app, arguments, conf)
-    return app.failure
+    return launch(app, arguments, conf)

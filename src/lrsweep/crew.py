@@ -1,6 +1,6 @@
 """A sweep's workers: how many, with how many threads, on which device. None starts unasked."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import cached_property
 from pathlib import Path
@@ -19,12 +19,11 @@ class Crew:
         self,
         origin: Origin,
         jobs: Sequence[Job],
-        environment: Mapping[str, str],
         live: Callable[[], Path],
         warn: Callable[[str], None],
     ) -> None:
         """`live` opens the launch's folder in the store."""
-        self._origin, self._jobs, self._environment, self._live = origin, jobs, environment, live
+        self._origin, self._jobs, self._live = origin, jobs, live
         self._options, self._warn = jobs[0].engine, warn
         self._gpus = 0
 
@@ -37,7 +36,7 @@ class Crew:
     def pool(self) -> Pool:
         options, origin = self._options, self._origin
         logs = origin.folder / "logs"
-        setup = process.Setup(self._threads, options.device, origin.home, logs, self._environment)
+        setup = process.Setup(self._threads, options.device, origin.home, logs, origin.environment)
         if options.scheduler:
             from lrsweep.cluster import ClusterPool
 

@@ -57,7 +57,7 @@ def write_config(folder: Path, job: Job | Record) -> None:
     write_text(folder / "overrides.yaml", to_yaml(job.overrides))
 
 
-def discard(folder: Path, job: Path | None) -> None:
+def discard(folder: Path, job: Path | None = None) -> None:
     """Take away what a launch made before it was refused."""
     if job and (job / records.FILE).exists() and (job / ".hydra").exists():
         write_config(job / ".hydra", Record.load(job))  # it may hold an earlier launch's results

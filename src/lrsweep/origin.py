@@ -1,8 +1,8 @@
 """How a sweep was launched."""
 
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 IN_MEMORY = "__main__"  # the module in `workload.factory` when the factory travels as a pickle
@@ -18,7 +18,8 @@ class Origin:
     configs: tuple[Path, ...] = ()  # the main config folder, then the user's own
     multirun: bool = False
     searched: bool = False  # a sweeper such as Optuna chose the trials, not a grid
-    pickled: bytes | None = None
+    pickled: bytes | None = None  # a factory that exists only in the caller's memory
+    environment: Mapping[str, str] = field(default_factory=dict)  # hydra.job.env_set
 
 
 def key_of(override: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lrsweep import folders, records
+from lrsweep import records
 from lrsweep.advice import series
 from lrsweep.errors import InputError
 from lrsweep.launch.app import App
@@ -32,10 +32,10 @@ class RangeTest(App):
             config = {**job.config, "decay": decay, "lr": _LOWEST, "warmup": 0, "epochs": epochs}
             return Job.of(config, job.overrides, job.number, job.folder)
 
-        sweep = self.hold(Sweep(origin, [job], "aside"))
+        holder = self.hold(sweep := Sweep(origin, [job], "aside"))
         epochs = math.ceil(_STEPS / sweep.prober.steps(rising(1)))
         trials = sweep.prepare([rising(epochs)])
-        self.claims.enter_context(folders.claimed(origin.folder))
+        holder.claim(reproducible=False)
         [record] = sweep.run(trials)
         if record.error:
             return math.nan

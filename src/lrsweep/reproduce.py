@@ -11,7 +11,7 @@ from importlib import metadata
 from pathlib import Path
 
 from lrsweep.errors import redact
-from lrsweep.files import write_text
+from lrsweep.files import atomic, write_text
 from lrsweep.origin import IN_MEMORY, Origin, key_of
 from lrsweep.usercode import import_root
 
@@ -40,30 +40,35 @@ def read_configs(origin: Origin) -> dict[str, dict[Path, str]]:
     return configs
 
 
+def copy_sources(origin: Origin, sources: Mapping[str, Sequence[Path]]) -> dict[str, str]:
+    """`sources` has the user's files by the `file.py:name` that imported them.
+
+    Returns how those references read from inside the folder.
+    """
+    moved = {}
+    for reference, files in sources.items():
+        where, _, name = reference.rpartition(":")
+        main = (origin.home / Path(where).expanduser()).resolve()
+        for file in files:
+            bases = origin.home, import_root(main), import_root(file)
+            inside = file.relative_to(next(filter(file.is_relative_to, bases)))
+            with atomic(origin.folder / "reproduce" / inside) as draft:
+                shutil.copyfile(file, draft)
+            if file == main:
+                moved[reference] = f"{inside}:{name}"
+    return moved
+
+
 def write(
     origin: Origin, configs: Mapping[str, Mapping[Path, str]], sources: Mapping[str, Sequence[Path]]
 ) -> None:
-    """`sources` has the user's files by the `file.py:name` that imported them."""
     folder = origin.folder / "reproduce"
     overrides = [
         override
         for override in origin.overrides
         if not key_of(override).startswith(_LOCAL) or key_of(override).startswith("hydra.sweeper")
     ]
-    moved = {}
-    for reference, files in sources.items():
-        where, _, name = reference.rpartition(":")
-        main = (origin.home / Path(where).expanduser()).resolve()
-        for file in files:
-            base = next(
-                b
-                for b in (origin.home, import_root(main), import_root(file))
-                if file.is_relative_to(b)
-            )
-            (copy := folder / file.relative_to(base)).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)
-            if file == main:
-                moved[reference] = f"{file.relative_to(base)}:{name}"
+    moved = copy_sources(origin, sources)
     moved[f"{origin.home}{os.sep}"] = ""
 
     flags = ["-m"] if origin.multirun else []

@@ -1,7 +1,7 @@
 """A sweep: one context that owns the workers and the tracker, and summarises on exit."""
 
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import ExitStack
 from dataclasses import replace
@@ -42,7 +42,6 @@ class Sweep:
         origin: Origin,
         jobs: Sequence[Job],
         role: Role = "sweep",
-        environment: Mapping[str, str] | None = None,
         store: Store | None = None,
     ) -> None:
         self.origin, self.terminal = origin, Terminal(quiet=role == "job")
@@ -51,7 +50,7 @@ class Sweep:
         self.tracker: Tracker | None = None
         self._first, self._role = jobs[0], role
         self._store = store or Store(origin.home)
-        self._crew = Crew(origin, jobs, environment or {}, lambda: self._live, self.terminal.warn)
+        self._crew = Crew(origin, jobs, lambda: self._live, self.terminal.warn)
         self.prober = Prober(origin.home, self._store.data, origin.pickled, self._crew.submit)
         self._under_way: dict[Trial, History] = {}
         self._resources = ExitStack()
@@ -120,9 +119,10 @@ class Sweep:
 
     def run(self, trials: Sequence[Trial]) -> Iterator[Record]:
         """Yields each trial's record as it ends."""
+        self.records |= {trial.job.folder: Record.of(trial, self.origin) for trial in trials}
         pending = []
         for trial in trials:
-            record = self.records[trial.job.folder] = Record.of(trial, self.origin)
+            record = self.records[trial.job.folder]
             if history := self.stored(trial):
                 yield self._end(
                     trial, replace(record, reused=True), history, self._store.model(trial)
@@ -190,11 +190,15 @@ class Sweep:
         if model and trial.job.save_model and record.status == "finished":
             with atomic(record.folder / "model.keras") as draft:
                 shutil.copyfile(model, draft)
+        record = replace(record, mlflow_run_id=self._run_id(record))
         record.save()
         self.records[record.folder] = record
         if self.tracker:
             self.tracker.post(trial, record, history)
         return record
+
+    def _run_id(self, record: Record) -> str | None:
+        return (self.tracker and self.tracker.run_id(record.trial)) or record.mlflow_run_id
 
     def _conclude(self, complete: bool) -> None:
         tracker = self.tracker
@@ -202,7 +206,7 @@ class Sweep:
         for trial, history in self._under_way.items():
             write_rows(self.records[trial.job.folder], trial.rates, history)
         for folder, record in self.records.items():
-            if run_id := tracker and tracker.run_id(record.trial):
+            if (run_id := self._run_id(record)) != record.mlflow_run_id:
                 self.records[folder] = replace(record, mlflow_run_id=run_id)
                 self.records[folder].save()
         if self._role == "sweep":

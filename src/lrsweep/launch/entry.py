@@ -23,8 +23,9 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
 
 
-def launch(app: App, arguments: Sequence[str], conf: Path | None = None) -> None:
-    """Raises InputError for bad input. What else went wrong is in `app` afterwards."""
+def launch(app: App, arguments: Sequence[str], conf: Path | None = None) -> str | None:
+    """Raises InputError for bad input. Returns why the exit status is 1, if it is."""
+    problem = None
     ConfigStore.instance().store("schema", schema.Config)
     environment = {"HYDRA_FULL_ERROR": "1"}  # so that errors are raised to here, not printed
     arguments = [_prepared(argument, environment) for argument in arguments]
@@ -38,9 +39,10 @@ def launch(app: App, arguments: Sequence[str], conf: Path | None = None) -> None
                 f"A config is not valid YAML: {' '.join(str(error).split())}"
             ) from None
         except WorkerError as error:  # a stock sweeper stops at a failed job
-            app.problem = str(error)
+            problem = str(error)
         if app.refusal:
             raise app.refusal
+    return (app.holder and (app.holder.sweep.problem or app.holder.problem)) or problem
 
 
 def _prepared(argument: str, environment: dict[str, str]) -> str:

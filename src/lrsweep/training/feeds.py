@@ -181,7 +181,10 @@ class Pipeline:
     def seek(self, seed: int, step: int) -> None:
         """Replay the epoch's earlier batches, so that random ops stand where they stood."""
         if self._position != (seed, step):
-            self._iterator = iter(self._dataset(seed))
+            # Tuning starts over with each epoch's pipeline, and ending one would wait for it.
+            untuned = tf.data.Options()
+            untuned.autotune.enabled = False
+            self._iterator = iter(self._dataset(seed).with_options(untuned))
             for _ in itertools.islice(self._iterator, step):
                 pass
             self._position = seed, step

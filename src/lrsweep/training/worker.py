@@ -26,7 +26,7 @@ class Service:
     def __init__(self, threads: int, device: str, slot: int) -> None:
         sys.dont_write_bytecode = True  # bytecode hides an edit made in the same second
         tf.config.threading.set_intra_op_parallelism_threads(threads)
-        tf.config.threading.set_inter_op_parallelism_threads(1)
+        tf.config.threading.set_inter_op_parallelism_threads(threads)
         tf.config.experimental.enable_op_determinism()
         self._threads, self._device, self._slot = threads, device, slot
         self._placed: tuple[Machine, int] | None = None
