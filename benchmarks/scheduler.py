@@ -19,7 +19,7 @@ import lrsweep
 from lrsweep.results import History, Machine
 from lrsweep.segments import Trained
 from lrsweep.snapshots import Snapshot
-from lrsweep.tracking.tracker import Tracker
+from lrsweep.sweeps import Sweep
 
 SECONDS_PER_STEP = 60 / 500
 MACHINE = Machine("simulated", 1, "simulated")
@@ -51,9 +51,9 @@ class Simulation:
 
     def get(self, timeout):
         due, _, future, segment = heapq.heappop(self.running)
-        idle = self.tracker._submit(lambda: None)
-        with contextlib.suppress(TimeoutError):  # the tracker's work takes real time too
-            idle.result(max(0, due - self.now()))
+        if self.tracker:  # its work takes real time too
+            with contextlib.suppress(TimeoutError):
+                self.tracker._submit(lambda: None).result(max(0, due - self.now()))
         self.skipped += max(0, due - self.now())
         self.last = self.now()
         history = History(np.linspace(2, 1, len(segment.rates), dtype="f4"), machines=(MACHINE,))
@@ -68,12 +68,13 @@ class Simulation:
         pass
 
 
-def simulate(workers, seeds):
-    simulation, admit = Simulation(workers), Tracker.admit
+def simulate(workers, tracked, seeds):
+    simulation, track = Simulation(workers), Sweep.track
 
-    def noting(tracker, jobs):
-        simulation.tracker = tracker
-        admit(tracker, jobs)
+    def noting(sweep, jobs):
+        if tracked:
+            track(sweep, jobs)
+            simulation.tracker = sweep.tracker
 
     with (
         tempfile.TemporaryDirectory() as home,
@@ -81,7 +82,7 @@ def simulate(workers, seeds):
         contextlib.redirect_stdout(io.StringIO()),
         mock.patch("lrsweep.crew.Crew.pool", simulation),
         mock.patch("lrsweep.engine.SimpleQueue", lambda: simulation),
-        mock.patch.object(Tracker, "admit", noting),
+        mock.patch.object(Sweep, "track", noting),
     ):
         result = lrsweep.sweep("workload.size=32", f"seed=range({seeds})")
     assert result.problem is None, result.problem
@@ -91,11 +92,9 @@ def simulate(workers, seeds):
 
 if __name__ == "__main__":
     print(
-        "| workers | busy (simulated) | driver per trial | the driver's limit |\n|---|---|---|---|"
+        "| workers | MLflow | busy | driver per trial | the driver's limit |\n" + "|---" * 5 + "|"
     )
-    for workers in (8, 64, 512):
-        busy, cost = simulate(workers, int(sys.argv[1]) if sys.argv[1:] else 625)
-        print(
-            f"| {workers} | {busy:.1%} | {1000 * cost:.0f} ms | {60 / cost:,.0f} workers |",
-            flush=True,
-        )
+    for workers, tracked in [(8, False), (64, False), (512, False), (512, True)]:
+        busy, cost = simulate(workers, tracked, int(sys.argv[1]) if sys.argv[1:] else 625)
+        cells = workers, "on" if tracked else "off", f"{busy:.1%}", f"{1000 * cost:.1f} ms"
+        print("|", *(f"{cell} |" for cell in cells), f"{60 / cost:,.0f} workers |", flush=True)
