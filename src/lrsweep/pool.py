@@ -5,7 +5,7 @@ from collections import deque
 from concurrent.futures import Future
 from typing import Any, Protocol
 
-from lrsweep.process import Setup, Worker
+from lrsweep.process import Setup, Worker, preload
 
 
 class Pool(Protocol):
@@ -32,6 +32,9 @@ class LocalPool:
     shortest_segment = 2.0
 
     def __init__(self, setup: Setup, capacity: int) -> None:
+        # In this thread. From another, starting a program fails if this one changes os.environ
+        # at that moment, as importing MLflow does.
+        preload()
         self.capacity = capacity
         self._setup = setup
         self._workers: list[Worker] = []

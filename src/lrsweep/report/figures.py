@@ -28,8 +28,9 @@ def _axis(title: str, log: bool = False, **more: Any) -> dict[str, Any]:
     return {
         "title": {"text": _text(title), "standoff": 6},
         "type": "log" if log else "linear",
-        "exponentformat": "power",
+        "tickformat": "~g",
         "minorloglabels": "complete",
+        "nticks": 8,
         "gridcolor": "#e8e8e8",
         "zeroline": False,
         "automargin": True,

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import NDArray
 
 from lrsweep.files import atomic
@@ -44,7 +44,10 @@ def curves(path: Path, drawn: Sequence[Curve], title: str) -> None:
         if logarithmic(shown, metric):
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter("{x:g}")  # typesetting powers of ten is slow
-            axes.yaxis.set_minor_locator(NullLocator())
+            low, high = axes.get_ylim()
+            between = LogLocator(subs=(2, 5)) if high < 300 * low else NullLocator()
+            axes.yaxis.set_minor_locator(between)
+            axes.yaxis.set_minor_formatter("{x:g}")
         axes.grid(color="#e8e8e8")
         axes.spines[["top", "right"]].set_visible(False)
     handles, labels = figure.axes[0].lines[::-1], [_plain(curve.label) for curve in shown]
