@@ -25,7 +25,6 @@ class Crew:
         """`live` opens the launch's folder in the store."""
         self._origin, self._jobs, self._live = origin, jobs, live
         self._options, self._warn = jobs[0].engine, warn
-        self._gpus = 0
 
     @cached_property
     def _threads(self) -> int:
@@ -58,17 +57,17 @@ class Crew:
     @property
     def machine(self) -> Machine:
         try:
-            machine, self._gpus = self._description.result()
+            return self._description.result()[0]
         except WorkerError as error:
             raise InputError(f"The first worker failed.\n{error}") from None
-        return machine
 
     def fit(self, trials: Sequence[Trial]) -> str:
         """Size the pool for these trials, and say what it is."""
         machine, pool = self.machine, self.pool
         if isinstance(pool, LocalPool):
             memory = max(trial.probe.memory for trial in trials)
-            pool.capacity = hardware.workers(self._options, self._threads, self._gpus, memory)
+            _, gpus = self._description.result()
+            pool.capacity = hardware.workers(self._options, self._threads, gpus, memory)
         workers = min(pool.capacity, len(trials))
         return f"{machine.device}, {workers} x {machine.threads} (workers x threads)"
 

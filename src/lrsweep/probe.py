@@ -38,11 +38,14 @@ class Prober:
         """A trial for each job. Jobs that differ in nothing that takes effect get one id."""
         recipes = [Recipe.of(job.settings, self._home, self._pickled) for job in jobs]
         self._probe_custom([r for r in recipes if r.settings["workload"] == "custom"])
-        limits.check_sweep(sum(map(self.steps, jobs)))
+        limits.check_sweep(sum(map(self._steps, jobs, recipes)))
         return list(map(self._trial, jobs, recipes))
 
     def steps(self, job: Job) -> int:
-        probe = self._probe(Recipe.of(job.settings, self._home, self._pickled))
+        return self._steps(job, Recipe.of(job.settings, self._home, self._pickled))
+
+    def _steps(self, job: Job, recipe: Recipe) -> int:
+        probe = self._probe(recipe)
         limits.check_trial(job.settings["epochs"], probe.steps_per_epoch)
         return int(job.settings["epochs"] * probe.steps_per_epoch)
 
