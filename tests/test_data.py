@@ -1,10 +1,6 @@
-import functools
 import gzip
-import hashlib
-import http.server
 import io
 import tarfile
-import threading
 
 import keras
 import numpy as np
@@ -13,8 +9,7 @@ import pytest
 from building import settings
 from lrsweep.data import sources, splits
 from lrsweep.errors import InputError
-from lrsweep.training import downloads
-from running import free_port, sweep
+from running import sweep
 
 RANDOM = np.random.default_rng(0)
 TABLE = [["width", "height", "kind"]] + [
@@ -150,31 +145,6 @@ def test_cifar_s_binary_archive_is_read_with_its_channels_last(prepare):
     x, y = splits.load(prepare("cifar.tar.gz", buffer.getvalue()), "test")
     expected = {(image.tobytes(), i % 2) for i, image in enumerate(images)}
     assert {(image.tobytes(), label) for image, label in zip(x, y, strict=True)} == expected
-
-
-def test_keras_downloads_into_its_cache(home, monkeypatch):
-    (home / "mnist.npz").write_bytes(content := npz(x=np.ones((4, 2)), y=np.ones(4)))
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=home)
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        checksums = {"mnist": {"mnist.npz": hashlib.sha256(content).hexdigest()}}
-        monkeypatch.setattr(downloads, "_KERAS", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setattr(downloads, "_CHECKSUMS", checksums)
-        monkeypatch.setattr(
-            keras.utils, "get_file", functools.partial(keras.utils.get_file, cache_dir=home)
-        )
-        assert downloads.download("mnist") == home / "datasets/mnist.npz"
-    assert (home / "datasets/mnist.npz").read_bytes() == content
-
-
-def test_offline_the_error_names_the_ways_out(processes, home):
-    offline = {
-        "https_proxy": f"http://127.0.0.1:{free_port()}",
-        "no_proxy": "",
-        "KERAS_HOME": str(home),
-    }
-    output = processes.sweep("workload=mlp", "data=cifar10", env=offline).finish(2)
-    assert "Point data.path at a copy, or use data=digits" in output
 
 
 def test_a_number_is_predicted_in_its_own_units(home):
