@@ -1,63 +1,107 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from lrsweep import cluster
 from lrsweep.errors import InputError
 from lrsweep.identity import versions
-from running import SMALL, free_port, gone, latest, listens, metrics_files, runs, sweep, until
+from running import (
+    SMALL,
+    free_port,
+    gone,
+    latest,
+    listens,
+    metrics_files,
+    runs,
+    summary,
+    sweep,
+    until,
+)
 
-LOOPBACK = "--host", "127.0.0.1", "--no-dashboard"
+# Dask serves its health pages even without a dashboard.
+LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
 
-def test_a_cluster_gives_the_local_bytes_while_workers_come_and_go(
-    zoo, processes, tmp_path, capsys
-):
-    address = f"tcp://127.0.0.1:{(port := free_port())}"
-    away = {"cwd": tmp_path}  # nothing of the project is in a worker's own folder
-    http = "--dashboard-address", "127.0.0.1:0"  # Dask serves its health pages even so
-    processes.start("dask", "scheduler", *LOOPBACK, *http, "--port", port, **away)
-    until(lambda: listens(port))
-    with pytest.raises(InputError, match="the scheduler has no workers"):
-        sweep(SMALL, f"engine.scheduler={address}")
+class Cluster:
+    def __init__(self, processes, folder):
+        self._processes, self._folder = processes, folder  # nothing of the project is in it
+        self.address = f"tcp://127.0.0.1:{(port := free_port())}"
+        processes.start("dask", "scheduler", *LOOPBACK, "--port", port, cwd=folder)
+        until(lambda: listens(port))
 
-    def join(*options, **env):
-        worker = processes.start(
-            "dask", "worker", address, *LOOPBACK, *http, "--nthreads", 1, *options, **away, env=env
-        )
+    def join(self, *options, **env):
+        arguments = "worker", self.address, *LOOPBACK, "--nthreads", 1, *options
+        worker = self._processes.start("dask", *arguments, cwd=self._folder, env=env)
         until(lambda: "Registered to" in worker.output)
         return worker
 
-    def trainers(worker):
-        return [
-            p
-            for p in worker.children(recursive=True)
-            if "forkserver" in " ".join(p.parent().cmdline())
-        ]
+    def join_unfit(self):
+        (fake := self._folder / "old/keras-2.0.dist-info").mkdir(parents=True)
+        (fake / "METADATA").write_text("Name: keras\nVersion: 2.0\n")
+        return self.join("--no-nanny", PYTHONPATH=str(fake.parent))
 
-    doomed, steady = join("--no-nanny"), join()
-    options = (
-        *zoo("noisy"),
-        "optimizer=adam",
-        "decay=wsd",
-        "decay.cooldown=50%,70%",
-        "seed=0,1",
-        "epochs=500",
-    )
-    driver = processes.sweep(*options, f"engine.scheduler={address}")
+
+@pytest.fixture
+def dask(processes, tmp_path):
+    return Cluster(processes, tmp_path)
+
+
+def trainers(worker):
+    family = worker.children(recursive=True)
+    return [process for process in family if "forkserver" in " ".join(process.parent().cmdline())]
+
+
+def test_a_cluster_gives_the_local_bytes_while_workers_come_and_go(zoo, processes, dask):
+    scheduler = f"engine.scheduler={dask.address}"
+    with pytest.raises(InputError, match="the scheduler has no workers"):
+        sweep(SMALL, scheduler)
+
+    doomed, steady = dask.join("--no-nanny"), dask.join()
+    axes = "decay.cooldown=50%,70%", "seed=0,1"
+    options = *zoo("noisy"), "optimizer=adam", "decay=wsd", "epochs=500", *axes
+    driver = processes.sweep(*options, scheduler)
     until(lambda: "2 x 1" in driver.output and len(runs()) == 4 and trainers(doomed))
     orphans = doomed.children(recursive=True)
     doomed.kill()
     until(lambda: all(map(gone, orphans)), 20)
-    (fake := tmp_path / "old/keras-2.0.dist-info").mkdir(parents=True)
-    (fake / "METADATA").write_text("Name: keras\nVersion: 2.0\n")
-    unfit = join("--no-nanny", PYTHONPATH=str(fake.parent))
-    join()
+    unfit = dask.join_unfit()
+    dask.join()
     assert "steps saved by sharing" in driver.finish()
     assert "a worker has keras 2.0" in driver.output
     unfit.kill_tree()
     assert trainers(steady) == []
     remote = metrics_files(latest())
-    assert all(sweep(*options, f"engine.scheduler={address}").summary.reused)
+    assert all(sweep(*options, scheduler).summary.reused)
     assert metrics_files(sweep(*options, "engine.reuse=false").dir) == remote
+
+
+def test_when_only_an_unfit_worker_is_left_the_sweep_waits(processes, dask):
+    last = dask.join("--no-nanny")
+    options = "workload.size=3000", "lr=0.1,0.2", f"engine.scheduler={dask.address}"
+    driver = processes.sweep(*options)
+    until(lambda: trainers(last))
+    last.suspend()  # so that it cannot finish the sweep
+    dask.join_unfit()
+    until(lambda: "a worker has keras 2.0" in driver.output)
+    last.kill_tree()
+    until(lambda: "waits for one to join" in driver.output)
+    dask.join("--no-nanny")
+    driver.finish()
+    assert list(summary().status) == ["finished"] * 2
+
+
+def test_each_of_dask_s_threads_keeps_a_slot_of_its_own():
+    together = threading.Barrier(8)
+
+    def slots(_):
+        together.wait()
+        return cluster._slot(), cluster._slot()
+
+    with ThreadPoolExecutor(8) as threads:
+        first, second = zip(*threads.map(slots, range(8)), strict=True)
+    assert first == second
+    assert sorted(slot % 8 for slot in first) == list(range(8))
 
 
 def test_an_unreachable_scheduler_is_named():
