@@ -7,6 +7,7 @@ defaults:
   - override hydra/job_logging: none
 
 hydra:
+  output_subdir: null # lrsweep writes each job's .hydra/ itself, without secrets
   job:
     name: lrsweep
   sweep:

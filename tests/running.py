@@ -1,12 +1,14 @@
 """Starting real processes for the tests, and reading what sweeps leave behind."""
 
 import os
+import shlex
 import socket
 import subprocess
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 import pandas as pd
 import psutil
@@ -42,6 +44,17 @@ def metrics_files(folder):
     return found
 
 
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def pasted(text):
+    """The arguments of a printed `lrsweep` command."""
+    program, *arguments = shlex.split(text)
+    assert program == "lrsweep"
+    return arguments
+
+
 def snapshots():
     return list(Path("multirun/.store/live").glob("*/[!.]*.npz"))
 
@@ -49,7 +62,7 @@ def snapshots():
 def client(uri=None):
     from mlflow import MlflowClient
 
-    return MlflowClient(uri or f"sqlite:///{Path.cwd()}/mlflow.db")
+    return MlflowClient(uri or f"sqlite:///{quote(str(Path.cwd()))}/mlflow.db")
 
 
 def runs(uri=None, kind="trial", **options):

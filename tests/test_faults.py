@@ -1,12 +1,15 @@
 import resource
 import shutil
 import signal
+import subprocess
 
 import psutil
 import pytest
 
+from lrsweep import pace
 from lrsweep.snapshots import Snapshot
 from running import (
+    PROGRAMS,
     ROOT,
     SMALL,
     client,
@@ -173,3 +176,33 @@ def test_editing_yaml_in_the_middle_changes_nothing(processes, home):
         .read_text()
         .endswith("name: cosine\n")
     )
+
+
+def test_a_reader_that_leaves_does_not_end_the_sweep():
+    script = f"{PROGRAMS}/lrsweep run -m {SMALL} 2>&1 | head -1; exit ${{PIPESTATUS[0]}}"
+    piped = subprocess.run(["bash", "-c", script], check=True, capture_output=True)
+    assert piped.stdout.startswith(b"Plan: 16 trials")
+    assert list(summary().status) == ["finished"] * 16
+
+
+def test_a_worker_that_stands_still_is_reported(monkeypatch, capsys):
+    monkeypatch.setattr(pace, "FIRST_SECONDS", 1)
+    monkeypatch.setattr(pace, "_FACTOR", 0.1)
+    sweep("workload.size=4000")
+    assert "The worker of job 0 has been silent for 0:00:0" in capsys.readouterr().out
+
+
+def test_silence_is_measured_against_the_pace_of_the_same_workload():
+    now = 0
+    watch = pace.Pace(shortest=2, clock=lambda: now)
+    watch.start("first", "small")
+    now = 3
+    watch.end("first")
+    watch.start("second", "small")
+    watch.start("other", "large")
+    now = 32
+    assert watch.overdue() == {}
+    now = 34
+    assert watch.overdue() == {"second": 31}
+    now = 124
+    assert watch.overdue() == {"other": 121}

@@ -1,8 +1,12 @@
 import json
 import math
+import os
+import sys
 
+import hydra
 import pytest
 import yaml
+from hydra.core.hydra_config import HydraConfig
 
 import lrsweep
 from lrsweep.errors import InputError
@@ -147,3 +151,28 @@ def test_the_plugins_cost_other_hydra_apps_nothing(processes):
     modules = processes.start("python", "-c", script).finish().split()
     assert "hydra_plugins.lrsweep_plugins" in modules
     assert "lrsweep" not in modules
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("# @package _global_\ndecay:\n  rat: 0.5\n", "Key 'rat' not in 'Decay'"),
+        ("# @package _global_\nepochs: many\n", "Value 'many'"),
+        ("defaults:\n  - /experiment/mine\n", "includes itself"),
+        ("lr: [0.1\n", "not valid YAML"),
+    ],
+)
+def test_a_fault_in_the_user_s_yaml_is_named(command, home, text, message):
+    (home / "experiment").mkdir()
+    (home / "experiment/mine.yaml").write_text(text)
+    assert message in command("run", "--config-dir", ".", "experiment=mine", status=2)
+
+
+def test_a_sweep_leaves_its_caller_s_hydra_and_variables_as_they_were(home):
+    (home / "mine.yaml").write_text("colour: blue\n")
+    before = dict(os.environ), list(sys.path)
+    with hydra.initialize_config_dir(str(home), version_base="1.3"):
+        assert sweep(SMALL).best.status == "finished"
+        assert hydra.compose("mine").colour == "blue"
+        assert not HydraConfig.initialized()
+    assert (dict(os.environ), sys.path) == before

@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -260,3 +261,22 @@ def test_a_refused_launch_leaves_an_earlier_one_s_config(command, home):
     command("run", SMALL, "lr=0.2", "hydra.run.dir=out")
     command("run", SMALL, "lr=0", "hydra.run.dir=out", status=2)
     assert "lr: 0.2\n" in (home / "out/.hydra/config.yaml").read_text()
+
+
+def test_a_truncated_model_is_trained_again(home):
+    options = "workload=mlp", "epochs=1", "save_model=true"
+    sweep(*options)
+    [model] = home.glob("multirun/.store/results/*/*.keras")
+    model.write_bytes(model.read_bytes()[:-100])
+    best = sweep(*options).best
+    assert not best.reused
+    assert zipfile.ZipFile(best.dir / "model.keras").testzip() is None
+
+
+def test_an_empty_format_file_is_written_anew(home, command):
+    sweep(SMALL)
+    (marker := home / "multirun/.store/format").write_text("")
+    assert sweep(SMALL).best.reused
+    assert marker.read_text().isdigit()
+    marker.write_text("")
+    assert "Freed" in command("clean")

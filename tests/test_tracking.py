@@ -3,10 +3,16 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from lrsweep.errors import InputError, redact
+from lrsweep.errors import InputError
+from lrsweep.tracking import backend
 from running import (
     SMALL,
     client,
@@ -14,6 +20,7 @@ from running import (
     free_port,
     latest,
     listens,
+    pasted,
     rows,
     runs,
     summary,
@@ -22,11 +29,14 @@ from running import (
 )
 
 
-def test_a_tracker_that_refuses_or_hangs_is_reported_before_training(home):
+def test_a_tracker_that_refuses_or_hangs_is_reported_before_training(home, monkeypatch):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         for port in (free_port(), silent.getsockname()[1]):
-            with pytest.raises(InputError, match=f"127.0.0.1:{port} cannot be used"):
-                sweep(SMALL, f"tracking.uri=http://127.0.0.1:{port}")
+            for scheme in ("http", "postgresql+psycopg2"):
+                with pytest.raises(InputError, match=f"127.0.0.1:{port} cannot be used"):
+                    sweep(SMALL, f"tracking.uri={scheme}://127.0.0.1:{port}")
     assert list(home.rglob("metrics.csv")) == []
 
 
@@ -52,12 +62,17 @@ def test_a_server_that_dies_midway_loses_nothing_and_its_password_stays_secret(
         assert [step for step, _ in curve(run, "train_loss", uri)] == list(range(500))
         assert len(client(uri).list_artifacts(run.info.run_id)) == 4
 
+    # The printed command has no password, and reaches the same server.
+    output += command(*pasted(runs(uri)[0].data.tags["lrsweep.command"]), "seed=1")
+    assert len(runs(uri)) == 7
+    assert not Path("mlflow.db").exists()
+
     (config := tmp_path / "yaml/experiment/team.yaml").parent.mkdir(parents=True)
     config.write_text(
         f"# @package _global_\ntracking:\n  uri: http://me:hunter2@127.0.0.1:{port}\n"
     )
     output += command("run", "--config-dir", tmp_path / "yaml", "experiment=team", SMALL)
-    assert len(runs(uri)) == 7
+    assert len(runs(uri)) == 8
     assert "hunter2" not in output
     files = [file for file in tmp_path.rglob("*") if file.is_file()]
     assert [file for file in files if b"hunter2" in file.read_bytes()] == [config]
@@ -77,11 +92,36 @@ def test_a_teammate_s_run_of_the_same_trial_is_left_alone(home, monkeypatch):
     assert [run.info.status for run in runs(uri)] == ["FINISHED", "RUNNING"]
 
 
-def test_passwords_are_hidden_whatever_they_hold():
-    assert redact("http://me@corp.com:secret@host") == "http://me@corp.com:***@host"
-    assert redact("postgresql://db/x?password=secret&a=b") == "postgresql://db/x?password=***&a=b"
-    assert redact("postgresql://me:p@ss/w:rd@db/x y") == "postgresql://me:***@db/x y"
-    assert redact("http://127.0.0.1:5000/a and me@home") == "http://127.0.0.1:5000/a and me@home"
+def test_a_slow_tracker_is_given_the_documented_time(capsys):
+    class Slow(BaseHTTPRequestHandler):
+        def do_POST(self):
+            time.sleep(6.5)
+            self.send_error(403, "answered at last")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Slow) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with pytest.raises(InputError, match="403"):
+            sweep(SMALL, f"tracking.uri=http://127.0.0.1:{server.server_port}")
+    assert "Waiting for the tracker" in capsys.readouterr().out
+
+
+def test_a_folder_is_no_database(home):
+    (home / "runs").mkdir()
+    with pytest.raises(InputError, match="unable to open database file"):
+        sweep(SMALL, "tracking.uri=sqlite:///runs")
+
+
+def test_no_search_names_more_than_a_hundred_experiments():
+    class Page(list):
+        token = None
+
+    def search_runs(experiments, where, page_token):
+        assert len(experiments) <= 100
+        return Page(experiments)
+
+    experiments = list(map(str, range(250)))
+    found = backend.search(SimpleNamespace(search_runs=search_runs), experiments, "")
+    assert list(found) == experiments
 
 
 def test_what_was_deleted_is_uploaded_again_without_training(home, capsys):

@@ -31,7 +31,7 @@ class GridSweeper(Sweeper):
     """Like Hydra's basic sweeper, but checks all jobs first and merges those that are one trial."""
 
     def __init__(self, params: dict[str, str] | None = None) -> None:
-        self._grid = [f"{key}={values}" for key, values in (params or {}).items()]
+        """`params`, the grid, is read from the config later, with its interpolations as written."""
 
     def setup(self, *, hydra_context: HydraContext, task_function: Any, config: DictConfig) -> None:
         self._multirun = task_function.multirun(hydra_context, config)
@@ -39,4 +39,4 @@ class GridSweeper(Sweeper):
         self.launcher = None if isinstance(launcher, TreeLauncher) else launcher
 
     def sweep(self, arguments: list[str]) -> Any:
-        return [self._multirun.sweep([*self._grid, *arguments], self.launcher)]
+        return [self._multirun.sweep(arguments, self.launcher)]

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from lrsweep.environment import own_folders_last
+
 if TYPE_CHECKING:
     from lrsweep.api import sweep
     from lrsweep.errors import InputError
@@ -18,4 +20,5 @@ def __getattr__(name: str) -> Any:
     """Import on first use: `--help` needs no Hydra, and a sweep's driver no TensorFlow."""
     if name not in _MODULES:
         raise AttributeError(f"module 'lrsweep' has no attribute {name!r}")
-    return getattr(import_module(f"lrsweep.{_MODULES[name]}"), name)
+    with own_folders_last():
+        return getattr(import_module(f"lrsweep.{_MODULES[name]}"), name)

@@ -5,10 +5,13 @@ import gc
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from lrsweep.errors import InputError, Terminated, redact
+from lrsweep.environment import own_folders_last
+from lrsweep.errors import InputError, Terminated
+from lrsweep.masking import mask
 
 _ABOUT = """Find the learning-rate schedule for your model.
 
@@ -46,7 +49,8 @@ def main(argv: Sequence[str] | None = None, conf: Path | None = None) -> NoRetur
         if signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # as under nohup
             signal.signal(getattr(signal, name), _terminate)
     try:
-        problem = _dispatch(list(sys.argv[1:] if argv is None else argv), conf)
+        with own_folders_last():
+            problem = _dispatch(list(sys.argv[1:] if argv is None else argv), conf)
         status = 1 if problem else 0
     except InputError as error:
         problem, status = f"Error: {error}", 2
@@ -56,7 +60,8 @@ def main(argv: Sequence[str] | None = None, conf: Path | None = None) -> NoRetur
         problem = "Interrupted. The same command carries on from here."
         status = 143 if isinstance(interrupt, Terminated) else 130
     if problem:
-        print(redact(problem), file=sys.stderr)
+        with suppress(BrokenPipeError):
+            print(mask(problem), file=sys.stderr)
     gc.freeze()  # spares the interpreter a last, slow collection of MLflow's modules
     sys.exit(status)
 
@@ -75,9 +80,12 @@ def _dispatch(argv: list[str], conf: Path | None) -> str | None:
 
         return replay(arguments.target, arguments.overrides)
     if arguments.command == "ui":
-        from lrsweep.tracking.ui import serve
+        from lrsweep.tracking.quiet import quiet
 
-        serve(arguments.uri and arguments.uri.removeprefix("tracking.uri="), arguments.port)
+        with quiet():
+            from lrsweep.tracking.ui import serve
+
+            serve(arguments.uri and arguments.uri.removeprefix("tracking.uri="), arguments.port)
     elif arguments.command == "report":
         from lrsweep.report.rebuild import rebuild
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from lrsweep import plan
 from lrsweep.errors import InputError, WorkerDied, WorkerError
+from lrsweep.pace import Pace
 from lrsweep.plan import Branch
 from lrsweep.pool import Pool
 from lrsweep.results import History, Status
@@ -42,8 +43,15 @@ class _Work:
 class Engine:
     """Runs one plan. `stem` names the files of a trial's lineage."""
 
-    def __init__(self, pool: Pool, roots: plan.Roots, stem: Callable[[Trial], Path]) -> None:
-        self._pool, self._stem = pool, stem
+    def __init__(
+        self,
+        pool: Pool,
+        roots: plan.Roots,
+        stem: Callable[[Trial], Path],
+        silent: Callable[[Sequence[Trial], float], None],
+    ) -> None:
+        self._pool, self._stem, self._silent = pool, stem, silent
+        self._pace = Pace(pool.shortest_segment)
         self._ready: list[tuple[int, int, int, _Work]] = []
         self._running: dict[Future[Any], _Work] = {}
         self._done: SimpleQueue[Future[Any]] = SimpleQueue()
@@ -57,12 +65,14 @@ class Engine:
         """A snapshot is deleted only after the caller has dealt with what was trained from it."""
         yield from self._dispatch()
         while self._running or self._ready:
+            self._report_silence()
             try:
                 future = self._done.get(timeout=1)
             except Empty:  # a cluster may have grown meanwhile
                 yield from self._dispatch()
                 continue
             work = self._running.pop(future)
+            self._pace.end(future)
             updates = list(self._settle(work, future))
             started = self._dispatch()  # first, so that no worker waits for the caller
             yield from updates
@@ -70,6 +80,10 @@ class Engine:
             # After a failure the snapshot stays, for the next launch to resume from.
             if not any(update.status == "failed" for update in updates):
                 self._release(work.snapshot)
+
+    def _report_silence(self) -> None:
+        for future, seconds in self._pace.overdue().items():
+            self._silent(self._running[future].branch.trials, seconds)
 
     def _queue(self, work: _Work) -> None:
         """Lineage by lineage, which bounds the snapshots on disk; in each, longest path first."""
@@ -100,12 +114,14 @@ class Engine:
             work.snapshot,
             self._stem(trial),
             self._pool.shortest_segment,
+            trials=[trial.id for trial in branch.trials],
             forks=bool(branch.children),
             final=bool(ending),
             save_model=any(trial.job.save_model for trial in ending),
         )
         future = self._pool.submit("train", segment)
         self._running[future] = work
+        self._pace.start(future, trial.probe.version)
         future.add_done_callback(self._done.put)
 
     def _again(self, work: _Work) -> None:

@@ -1,15 +1,20 @@
-"""What can go wrong, and how it is worded without giving a password away."""
+"""What can go wrong."""
 
-import re
-
-_PASSWORD = re.compile(r"(://[^/:\s]*:)\S+(?=@)|([?&;](?:password|pwd)=)[^&;\s'\"]+", re.IGNORECASE)
+from lrsweep.masking import mask
 
 
-class InputError(ValueError):
+class _Masked(Exception):
+    """Messages quote settings and tracebacks, so none is made without masking their secrets."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(mask(message))
+
+
+class InputError(_Masked, ValueError):
     """Something the user can put right. The message names the cause and the remedy."""
 
 
-class WorkerError(RuntimeError):
+class WorkerError(_Masked, RuntimeError):
     """A worker raised an exception. The message is its traceback."""
 
 
@@ -19,8 +24,3 @@ class WorkerDied(WorkerError):
 
 class Terminated(KeyboardInterrupt):
     """SIGTERM or a closed terminal, which ends a sweep as Ctrl-C does."""
-
-
-def redact(text: str) -> str:
-    """Hide the password of every URI in the text."""
-    return _PASSWORD.sub(r"\1\2***", text)

@@ -8,7 +8,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from lrsweep import limits, schedules, usercode
+from lrsweep import concealed, limits, schedules, usercode
 from lrsweep.errors import InputError
 from lrsweep.records import Record, read_rows
 
@@ -48,5 +48,6 @@ def load_schedule(
     limits.check_trial(epochs, steps_per_epoch)
     settings = {**record.settings, "epochs": epochs}
     if settings["decay"] == "custom":
+        settings["decay.function"] = concealed.resolved(settings["decay.function"])
         return Schedule(usercode.custom_rates(settings, steps_per_epoch, record.home).tolist())
     return Schedule(schedules.rates(settings, steps_per_epoch).tolist())

@@ -1,6 +1,9 @@
 """Writing a file so that it is either whole or absent, whenever the process dies."""
 
+import os
 import secrets
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,3 +30,19 @@ def write_text(path: Path, text: str) -> None:
 
 def to_yaml(value: object) -> str:
     return yaml.dump(value, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True)
+
+
+def relative(path: Path, start: Path) -> str:
+    """The way from `start` to `path`. Between two of Windows's drives there is none."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return str(path)
+
+
+def is_whole_zip(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error):
+        return False

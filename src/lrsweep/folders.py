@@ -1,7 +1,6 @@
-"""A launch's folder, which no other launch shares, even if `hydra.sweep.dir` names it again."""
+"""A launch's folder, which no other launch shares, and where no file of the user's is replaced."""
 
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -11,59 +10,107 @@ from filelock import FileLock, Timeout
 from lrsweep import records
 from lrsweep.errors import InputError
 from lrsweep.files import to_yaml, write_text
-from lrsweep.records import Record
 from lrsweep.trials import Job
 
-_OF_SWEEP = ("summary.csv", "report.html", "curves.png", "multirun.yaml", "reproduce")
-_OF_JOB = (records.FILE, "metrics.csv", "evaluate_results(*).csv", "model.keras", "error.txt")
+# What a file of lrsweep's making has near its start.
+_MARKS = {
+    "summary.csv": b"job,status,reused",
+    "report.html": b"<title>lrsweep",
+    "multirun.yaml": b"lrsweep",
+    "optimization_results.yaml": b"name: optuna",
+    "run.sh": b"lrsweep run",
+    "config.yaml": b"objective_at",
+    "trial.json": b'{"home": ',
+    "metrics.csv": b"step,epoch,learning_rate",
+    **dict.fromkeys(("curves.png", "rates.png", "range_test.png"), b"lrsweep"),
+}
+_MARKED_BY = {"reproduce": "run.sh", ".hydra": "config.yaml"}  # for a folder, a file inside it
+REPORT = ("summary.csv", "report.html", "curves.png")
+_OF_SWEEP = (*REPORT, "range_test.png", "multirun.yaml", "optimization_results.yaml", "reproduce")
+_OF_JOB = (
+    *(records.FILE, ".hydra", "metrics.csv", "evaluate_results(*).csv"),
+    *("model.keras", "error.txt"),
+)
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
+def claimed(folder: Path, jobs: Iterable[Path]) -> Iterator[None]:
     """Hold the folder. What an earlier launch wrote there moves to `.earlier/<time>/`."""
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock", blocking=False)
+    lock = FileLock(folder / ".lrsweep.lock", blocking=False)
     try:
         lock.acquire()
     except Timeout:
         raise InputError(f"Another sweep is writing to {folder}. Choose another folder.") from None
     try:
-        _set_aside(folder)
+        check_jobs(jobs)
+        if earlier := _jobs_of_earlier_launch(folder):
+            _set_aside(folder, earlier)
+        else:
+            check_replaceable(folder, _OF_SWEEP)
         yield
     finally:
         lock.release()
-        (folder / ".lock").unlink(missing_ok=True)
+        Path(lock.lock_file).unlink(missing_ok=True)
 
 
-def _set_aside(folder: Path) -> None:
-    # A sweep in a folder further down is no business of this one.
+def check_jobs(jobs: Iterable[Path]) -> None:
+    for job in jobs:
+        if job.is_dir() and not _is_ours(job / records.FILE):
+            check_replaceable(job, _OF_JOB)
+
+
+def check_replaceable(folder: Path, names: Iterable[str]) -> None:
+    for path in _present(folder, names):
+        if not _is_ours(path):
+            raise InputError(
+                f"{path} would be replaced, and lrsweep did not write it. "
+                "Move it away, or choose another folder."
+            )
+
+
+def _present(folder: Path, names: Iterable[str]) -> list[Path]:
+    return [path for name in names for path in folder.glob(name)]
+
+
+def _is_ours(path: Path) -> bool:
+    if path.name == "curves.png" and _is_ours(path.with_name("report.html")):
+        return True
+    if path.name in _MARKED_BY:
+        path = path / _MARKED_BY[path.name]
+    if path.name not in _MARKS or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _MARKS[path.name] in file.read(10_000)
+
+
+def _jobs_of_earlier_launch(folder: Path) -> list[Path]:
+    """A sweep in a folder further down is no business of this one."""
     others = {file.parent for file in folder.glob("*/**/reproduce")}
-    jobs = [job for job in records.folders(folder) if others.isdisjoint([job, *job.parents])]
-    if not jobs:
-        return
+    return [
+        job
+        for job in records.folders(folder)
+        if others.isdisjoint([job, *job.parents]) and _is_ours(job / records.FILE)
+    ]
+
+
+def _set_aside(folder: Path, jobs: Iterable[Path]) -> None:
     earlier = folder / ".earlier" / datetime.now().strftime("%Y-%m-%d_%H-%M-%S-%f")
-    places = [(folder, name) for name in _OF_SWEEP] + [(j, name) for j in jobs for name in _OF_JOB]
-    for path in [path for place, name in places for path in place.glob(name)]:
-        (target := earlier / path.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+    paths = _present(folder, _OF_SWEEP) + [path for job in jobs for path in _present(job, _OF_JOB)]
+    for path in paths:
+        target = earlier / path.relative_to(folder)
+        target.parent.mkdir(parents=True, exist_ok=True)
         path.rename(target)
-    for job in jobs:  # from its record: in a single run, Hydra has already replaced these
-        with suppress(InputError):
-            record = Record.load(moved := earlier / job.relative_to(folder))
-            write_config(moved / ".hydra", record)
 
 
-def write_config(folder: Path, job: Job | Record) -> None:
-    write_text(folder / "config.yaml", to_yaml(job.config))
-    write_text(folder / "overrides.yaml", to_yaml(job.overrides))
+def write_config(job: Job) -> None:
+    write_text(job.folder / ".hydra/config.yaml", to_yaml(job.config.recorded))
+    write_text(job.folder / ".hydra/overrides.yaml", to_yaml(job.overrides))
 
 
 def discard(folder: Path, job: Path | None = None) -> None:
     """Take away what a launch made before it was refused."""
-    if job and (job / records.FILE).exists() and (job / ".hydra").exists():
-        write_config(job / ".hydra", Record.load(job))  # it may hold an earlier launch's results
-    elif folder.is_dir() and not records.folders(folder):
-        if job:
-            shutil.rmtree(job / ".hydra", ignore_errors=True)
+    if folder.is_dir() and not _jobs_of_earlier_launch(folder):
         for log in folder.glob("logs/worker-*.log"):
             log.unlink()
         for empty in (job, folder / "logs", folder, folder.parent):

@@ -19,7 +19,14 @@ class Origin:
     multirun: bool = False
     searched: bool = False  # a sweeper such as Optuna chose the trials, not a grid
     pickled: bytes | None = None  # a factory that exists only in the caller's memory
-    environment: Mapping[str, str] = field(default_factory=dict)  # hydra.job.env_set
+    # hydra.job.env_set, as the workers get it and as it is recorded
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    recorded_environment: Mapping[str, str] = field(default_factory=dict)
+    code: Path | None = None  # where the user's code lies, if not at home
+
+
+def sets_environment(override: str) -> bool:
+    return key_of(override).startswith(("hydra.job.env_set", "hydra.job.env_copy"))
 
 
 def key_of(override: str) -> str:
@@ -32,5 +39,6 @@ def command(program: Sequence[str], overrides: Sequence[str], multirun: bool = F
     if task := next((o.removeprefix(marker) for o in overrides if o.startswith(marker)), None):
         rest = [o for o in overrides if key_of(o) not in ("workload", "workload.factory")]
         rest += [] if "grid" in map(key_of, rest) else ["grid=none"]
-        return f"lrsweep.sweep({', '.join(map(repr, rest))}, task={task})"
+        flags = [word for word in program if word.startswith("--")]
+        return f"lrsweep.sweep({', '.join(map(repr, flags + rest))}, task={task})"
     return shlex.join([*program, *(["-m"] if multirun else []), *overrides])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lrsweep import settings
+from lrsweep import folders, settings
 from lrsweep.report import curves, pictures
 from lrsweep.sweeps import Sweep
 from lrsweep.terminal import near
@@ -27,5 +27,6 @@ def preview(sweep: Sweep, jobs: Sequence[Job], merged: int) -> None:
         for (label, trial), style in zip(shown.items(), curves.styles(families), strict=True)
     ]
     picture = sweep.origin.folder / "rates.png"
+    folders.check_replaceable(picture.parent, [picture.name])
     pictures.curves(picture, drawn, f"{len(shown)} of {len(labelled):,} schedules")
     sweep.terminal.say(f"Nothing was trained or tracked. The curves: {near(picture)}")

@@ -3,16 +3,19 @@
 import re
 import secrets
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from lrsweep import hardware, limits, schedules
-from lrsweep.data import sources, splits
+from lrsweep.data import downloads, sources, splits
 from lrsweep.errors import InputError, WorkerError
 from lrsweep.identity import digest, versions
+from lrsweep.origin import Origin
+from lrsweep.pace import FIRST_SECONDS
 from lrsweep.settings import Settings, within
+from lrsweep.terminal import Terminal
 from lrsweep.trials import Job, Objective, Probe, Recipe, Trial
 
 _DIRECTIONS = {
@@ -25,9 +28,9 @@ class Prober:
     """Remembers what it learns, so that each workload and schedule is looked at once a sweep."""
 
     def __init__(
-        self, home: Path, cache: Path, pickled: bytes | None, submit: Callable[..., Future[Any]]
+        self, origin: Origin, cache: Path, submit: Callable[..., Future[Any]], terminal: Terminal
     ) -> None:
-        self._home, self._cache, self._pickled, self._submit = home, cache, pickled, submit
+        self._origin, self._cache, self._submit, self._terminal = origin, cache, submit, terminal
         self._probes: dict[str, Probe] = {}
         self._data: dict[str, tuple[Path, splits.Description]] = {}
         self._rates: dict[str, tuple[schedules.Rates, str]] = {}
@@ -36,13 +39,13 @@ class Prober:
 
     def trials(self, jobs: Sequence[Job]) -> list[Trial]:
         """A trial for each job. Jobs that differ in nothing that takes effect get one id."""
-        recipes = [Recipe.of(job.settings, self._home, self._pickled) for job in jobs]
+        recipes = [Recipe.of(job, self._origin) for job in jobs]
         self._probe_custom([r for r in recipes if r.settings["workload"] == "custom"])
         limits.check_sweep(sum(map(self._steps, jobs, recipes)))
         return list(map(self._trial, jobs, recipes))
 
     def steps(self, job: Job) -> int:
-        return self._steps(job, Recipe.of(job.settings, self._home, self._pickled))
+        return self._steps(job, Recipe.of(job, self._origin))
 
     def _steps(self, job: Job, recipe: Recipe) -> int:
         probe = self._probe(recipe)
@@ -59,16 +62,18 @@ class Prober:
         probe = self._probe(recipe)
         if job.save_model and job.settings["workload"] == "quadratic":
             raise InputError("save_model=true: the quadratic is no Keras model. Leave it out.")
-        rates, rates_hash = self._schedule(job.settings, probe.steps_per_epoch)
+        rates, rates_hash = self._schedule(job.used, probe.steps_per_epoch, recipe.code)
         lineage = digest(probe.fingerprint, recipe.key, versions(), probe.unknown and self._nonce)
         identity = digest(lineage, job.settings, rates_hash)
         return Trial(identity, lineage, job, recipe, probe, rates, _objective(job, probe))
 
-    def _schedule(self, settings: Settings, steps_per_epoch: int) -> tuple[schedules.Rates, str]:
+    def _schedule(
+        self, settings: Settings, steps_per_epoch: int, code: Path
+    ) -> tuple[schedules.Rates, str]:
         settings = within(settings, "decay", "lr", "warmup", "epochs")
         if (key := digest(settings, steps_per_epoch)) not in self._rates:
             if settings["decay"] == "custom":
-                rates, files = _answer(self._submit("rates", settings, steps_per_epoch, self._home))
+                rates, files = self._answer(self._submit("rates", settings, steps_per_epoch, code))
                 self.sources[settings["decay.function"]] = files
             else:
                 rates = schedules.rates(settings, steps_per_epoch)
@@ -96,7 +101,7 @@ class Prober:
             return Probe(steps, "quadratic", "quadratic", memory)
 
         if (key := digest(within(settings, "data"))) not in self._data:
-            folder = sources.prepare(settings, self._home, self._cache, self._download)
+            folder = sources.prepare(settings, self._origin.home, self._cache, self._download)
             self._data[key] = folder, splits.Description.load(folder)
         folder, data = self._data[key]
         if settings["workload"] == "cnn" and len(data.shape) != 3:
@@ -109,7 +114,7 @@ class Prober:
         return Probe(steps, data.content, data.content, memory, metrics * validated, folder)
 
     def _download(self, name: str) -> Path:
-        return Path(_answer(self._submit("download", name)))
+        return downloads.download(name, self._terminal.download)
 
     def _probe_custom(self, recipes: Sequence[Recipe]) -> None:
         """Probe side by side. Every seed takes its version from seed 0, so that all share one."""
@@ -121,17 +126,18 @@ class Prober:
             key: self._submit("probe", recipe, at == 0 and len(recipes) > 1)
             for at, (key, recipe) in enumerate(wanted.items())
         }
-        self._probes |= {key: _answer(future) for key, future in futures.items()}
+        self._probes |= {key: self._answer(future) for key, future in futures.items()}
         for key, base in bases.items():
             self._probes[key] = replace(self._probes[key], version=self._probes[base.key].version)
             self.sources[base.settings["workload.factory"]] = self._probes[key].sources
 
-
-def _answer(future: Future[Any]) -> Any:
-    try:
-        return future.result()
-    except WorkerError as error:
-        raise InputError(f"The sweep could not be prepared.\n{error}") from None
+    def _answer(self, future: Future[Any]) -> Any:
+        if wait([future], FIRST_SECONDS).not_done:
+            self._terminal.silent("Your code, called to prepare the sweep,", FIRST_SECONDS)
+        try:
+            return future.result()
+        except WorkerError as error:
+            raise InputError(f"The sweep could not be prepared.\n{error}") from None
 
 
 def _objective(job: Job, probe: Probe) -> Objective:

@@ -8,9 +8,10 @@ import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec
 from multiprocessing.connection import Connection, wait
@@ -19,6 +20,7 @@ from typing import Any
 
 import psutil
 
+from lrsweep import environment
 from lrsweep.errors import WorkerDied
 
 _CONTEXT: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
@@ -37,13 +39,34 @@ class Setup:
     idle_seconds: float | None = None  # after which a worker leaves of its own accord
 
 
+class Stale(Exception):
+    """A worker's answer when only a new process can do what was asked."""
+
+
 def preload() -> None:
     """Start importing TensorFlow in the background, for the workers to come."""
     if _CONTEXT.get_start_method() == "forkserver":
         from multiprocessing import forkserver
 
         _CONTEXT.set_forkserver_preload(["lrsweep.training.preload"])
-        forkserver.ensure_running()
+        with _safe_path(), _short_temporary_folder():
+            forkserver.ensure_running()
+
+
+def _safe_path() -> AbstractContextManager[None]:
+    return environment.variables(environment.unset(environment.SAFE_PATH))
+
+
+@contextmanager
+def _short_temporary_folder() -> Iterator[None]:
+    """The fork server's socket lies there, and a socket's path has at most 107 bytes."""
+    usual = tempfile.gettempdir()
+    if len(os.fsencode(usual)) > 70:
+        tempfile.tempdir = "/tmp"
+    try:
+        yield
+    finally:
+        tempfile.tempdir = usual
 
 
 class Worker:
@@ -65,6 +88,10 @@ class Worker:
             answer = self._pipe.recv()
         except (EOFError, ConnectionError):
             raise WorkerDied(self._obituary()) from None
+        if isinstance(answer, Stale):
+            kill_family(self._process.pid)
+            self._process.join()
+            return self.call(name, *arguments)
         if isinstance(answer, Exception):
             raise answer
         return answer
@@ -73,17 +100,18 @@ class Worker:
         """All that a worker writes is atomic, so it can be killed at any point."""
         self._closed = True
         if self._process is not None and self._process.is_alive():
-            _kill_family(self._process.pid)
+            kill_family(self._process.pid)
             self._process.join(1)
 
     def _start(self) -> None:
         self._process = None
         self._pipe, far_end = _CONTEXT.Pipe()
-        environment = {**os.environ, **self._setup.environment}
+        inherited = dict(os.environ.items() - environment.SAFE_PATH.items())
+        variables = {**inherited, **self._setup.environment, "KERAS_BACKEND": "tensorflow"}
         process = _CONTEXT.Process(
-            target=_serve, args=(far_end, self._setup, self._slot, environment), daemon=True
+            target=_serve, args=(far_end, self._setup, self._slot, variables), daemon=True
         )
-        with far_end, _STARTING, _main_hidden():
+        with far_end, _STARTING, _main_hidden(), _safe_path():
             preload()
             process.start()
         self._process = process
@@ -96,7 +124,7 @@ class Worker:
         self._process.join()
         code, log = self._process.exitcode, _log(self._setup, self._process.pid)
         cause = f"was ended by {signal.Signals(-code).name}" if code < 0 else f"exited with {code}"
-        hint = " (out of memory? try fewer engine.workers)" if code == -signal.SIGKILL else ""
+        hint = " (out of memory? try fewer engine.workers)" if "SIGKILL" in cause else ""
         output = log.read_text(errors="replace") if log.exists() else ""
         _, crash, trace = output.rpartition("Fatal Python error")
         return f"{crash + trace if crash else output[-2000:]}\nThe worker {cause}{hint}.".strip()
@@ -118,13 +146,13 @@ def _log(setup: Setup, pid: int) -> Path:
     return setup.logs / f"worker-{pid}.log"
 
 
-def _serve(pipe: Connection, setup: Setup, slot: int, environment: Mapping[str, str]) -> None:
+def _serve(pipe: Connection, setup: Setup, slot: int, variables: Mapping[str, str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver decides what Ctrl-C does
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     multiprocessing.current_process().daemon = False  # so that a factory may start processes,
     multiprocessing.set_start_method(None, force=True)  # and in the platform's usual way
     os.environ.clear()
-    os.environ.update(environment)
+    os.environ.update(variables)
     os.chdir(setup.home)
     setup.logs.mkdir(parents=True, exist_ok=True)
     with _log(setup, os.getpid()).open("a") as log:
@@ -145,11 +173,11 @@ def _serve(pipe: Connection, setup: Setup, slot: int, environment: Mapping[str, 
 def _leave_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
-    _kill_family(os.getpid())
+    kill_family(os.getpid())
 
 
-def _kill_family(pid: int) -> None:
-    """A worker, and the processes that the user's code has started in it."""
+def kill_family(pid: int) -> None:
+    """A process, and those that it has started."""
     with suppress(psutil.NoSuchProcess):
         worker = psutil.Process(pid)
         for process in [*worker.children(recursive=True), worker]:

@@ -17,25 +17,30 @@ from lrsweep.trials import Job
 
 _LOWEST, _HIGHEST = 1e-6, 1e2
 _STEPS = 400  # at least
-_RISING = {"name": "exponential", "rate": _HIGHEST / _LOWEST, "every": "100%", "staircase": False}
+_RISING = {
+    "lr": _LOWEST,
+    "warmup": 0,
+    "decay.name": "exponential",
+    "decay.rate": _HIGHEST / _LOWEST,
+    "decay.every": "100%",
+    "decay.staircase": False,
+}
 
 
 class RangeTest(App):
     def run_alone(self, job: Job, origin: Origin) -> float:
-        typed = list(map(key_of, origin.overrides))
-        for key in typed:
+        for key in map(key_of, origin.overrides):
             if key.partition(".")[0] in ("lr", "decay", "warmup", "dry_run"):
                 raise InputError(f"The range test sets its own schedule. Leave out {key}.")
 
         def rising(epochs: int) -> Job:
-            decay = {**job.config["decay"], **_RISING}
-            config = {**job.config, "decay": decay, "lr": _LOWEST, "warmup": 0, "epochs": epochs}
+            config = job.config.updated({**_RISING, "epochs": epochs})
             return Job.of(config, job.overrides, job.number, job.folder)
 
         holder = self.hold(sweep := Sweep(origin, [job], "aside"))
         epochs = math.ceil(_STEPS / sweep.prober.steps(rising(1)))
         trials = sweep.prepare([rising(epochs)])
-        holder.claim(reproducible=False)
+        holder.claim([job], reproducible=False)
         [record] = sweep.run(trials)
         if record.error:
             return math.nan
@@ -47,7 +52,7 @@ class RangeTest(App):
         pictures.range_test(picture := origin.folder / "range_test.png", rates, losses, grid)
         axis = "lr=" + ",".join(f"{rate:g}" for rate in grid)
         families = ["grid=none", "decay=constant,cosine,wsd", axis]
-        overrides = [override for override in job.overrides if key_of(override) != "grid"]
+        overrides = [override for override in record.overrides if key_of(override) != "grid"]
         following = command(record.program, [*overrides, *families], multirun=True)
         sweep.terminal.say(f"\nThe loss stops falling at a rate of about {grid[2]:g}.")
         sweep.terminal.say(f"The plot: {near(picture)}\nA sweep to run next:\n  {following}\n")

@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 
 from lrsweep.errors import InputError
-from lrsweep.files import atomic, write_text
+from lrsweep.files import atomic, relative, write_text
 from lrsweep.identity import digest, versions
-from lrsweep.origin import Origin
+from lrsweep.origin import Origin, sets_environment
 from lrsweep.results import History, Machine, Status
 from lrsweep.schedules import Rates
 from lrsweep.settings import Settings
 from lrsweep.trials import Objective, Trial
 
-FORMAT = 1
+FORMAT = 2
 FILE = "trial.json"
 
 
@@ -42,6 +42,7 @@ class Record:
     task_version: str
     versions: Mapping[str, str]
     objective: Objective
+    environment: Mapping[str, str] = field(default_factory=dict)  # hydra.job.env_set
     schedule_version: str = ""  # of a custom schedule, whose settings do not tell its rates
     status: Status = "interrupted"
     reused: bool = False
@@ -61,9 +62,10 @@ class Record:
             job=job.number,
             trial=trial.id,
             settings=job.settings,
-            config=job.config,
+            config=job.config.recorded,
             program=(*origin.program, *origin.flags),
-            overrides=job.overrides,
+            overrides=(*job.overrides, *filter(sets_environment, origin.overrides)),
+            environment=origin.recorded_environment,
             searched=origin.searched,
             steps_per_epoch=probe.steps_per_epoch,
             fingerprint=probe.fingerprint,
@@ -100,14 +102,15 @@ class Record:
 
     def save(self) -> None:
         fields = {key: value for key, value in vars(self).items() if key != "folder"}
-        fields |= {"format": FORMAT, "home": os.path.relpath(self.home, self.folder)}
+        fields |= {"format": FORMAT, "home": relative(self.home, self.folder)}
         write_text(self.folder / FILE, json.dumps(fields, default=asdict) + "\n")
 
     @classmethod
     def load(cls, folder: Path) -> "Record":
         try:
             fields = json.loads((folder / FILE).read_bytes())
-            if (found := fields.pop("format")) != FORMAT:
+            # What later formats added has defaults, which are right for the earlier ones.
+            if (found := fields.pop("format")) not in range(1, FORMAT + 1):
                 raise InputError(f"{folder / FILE} has format {found}. Upgrade lrsweep.")
             fields["home"] = (folder / fields["home"]).resolve()
             fields["objective"] = Objective(**fields["objective"])

@@ -4,18 +4,22 @@ import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
-from lrsweep import records, schema, settings
-from lrsweep.errors import InputError, redact
+from lrsweep import concealed, kept_sources, records, schema, settings
+from lrsweep.errors import InputError
 from lrsweep.launch import compose, messages
 from lrsweep.origin import IN_MEMORY, Origin, key_of
 from lrsweep.records import Record
 from lrsweep.store import Store
 from lrsweep.sweeps import Sweep
+from lrsweep.terminal import near
+from lrsweep.tracking.quiet import quiet
 from lrsweep.trials import Job
 
 _PATHS = ("workload.factory", "decay.function", "data.path")
@@ -31,8 +35,21 @@ def replay(target: str, overrides: Sequence[str]) -> str | None:
         else:
             saved = Record.load(Path(target).resolve())
             home = saved.home if (saved.home / "multirun").is_dir() else here
-        job = _job(saved, overrides, scratch / "replay")
-        with Sweep(Origin(home, scratch), [job], "aside", store=Store(scratch)) as sweep:
+        try:
+            config = _config(saved, overrides)
+            recorded = compose.job(config, overrides, saved.job, scratch / "replay")
+        except (HydraException, OmegaConfBaseException) as error:
+            raise messages.translate(error) from None
+        _check(recorded, overrides)
+        job, code = _with_code(recorded, saved, overrides, home)
+        variables = concealed.resolved(dict(saved.environment))
+        concealed.refuse_masks(variables)
+        origin = Origin(home, scratch, environment=variables, code=code.root)
+        with Sweep(origin, [job], "aside", store=Store(scratch)) as sweep:
+            for reference in code.references.values():
+                where, _, name = reference.rpartition(":")
+                file = kept_sources.file(code.root, reference)
+                sweep.terminal.say(f"Running {name} from {near(file) if file else where}")
             [fresh] = sweep.run(sweep.prepare([job]))
         if fresh.error:
             return "The replay failed."
@@ -43,22 +60,25 @@ def replay(target: str, overrides: Sequence[str]) -> str | None:
 
 
 def _download(run_id: str, overrides: Sequence[str], folder: Path) -> Record:
-    from lrsweep.tracking import backend
-
     uris = [o.partition("=")[2].strip("'\"") for o in overrides if key_of(o) == "tracking.uri"]
-    uri = backend.resolve(uris[-1] if uris else None, Path.cwd())
-    try:
-        backend.download(uri, run_id, [records.FILE, "metrics.csv"], folder)
-    except Exception as error:
-        raise InputError(
-            redact(f"Run {run_id} could not be fetched from {uri}. Check tracking.uri.\n({error})")
-        ) from None
+    with quiet():
+        from lrsweep.tracking import addresses, backend
+
+        uri = addresses.resolve(concealed.resolved(uris[-1]) if uris else None, Path.cwd())
+        try:
+            backend.download(uri, Store(Path.cwd()), run_id, [records.FILE, "metrics.csv"], folder)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"Run {run_id} could not be fetched from {uri}. Check tracking.uri.\n({error})"
+            ) from None
     return Record.load(folder)
 
 
-def _job(saved: Record, overrides: Sequence[str], folder: Path) -> Job:
+def _config(saved: Record, overrides: Sequence[str]) -> Any:
     config = OmegaConf.structured(schema.Config)
-    config.merge_with({**saved.config, "engine": {}, "save_model": False})
+    config.merge_with({**saved.config, "engine": {}, "tracking": {}, "save_model": False})
     for machine in saved.machines[:1]:
         config.engine.threads = machine.threads
         config.engine.device = "cpu" if machine.device == "cpu" else "auto"
@@ -68,22 +88,32 @@ def _job(saved: Record, overrides: Sequence[str], folder: Path) -> Job:
             raise InputError(f"{override}: a replay takes values, not groups. Use `lrsweep run`.")
         if key not in settings.DEFAULTS and not key.startswith("workload.args."):
             raise settings.unknown(key)
-        try:
-            compose.assign(config, override)
-        except HydraException as error:
-            raise messages.translate(error) from None
+        compose.assign(config, override)
         # A path that is typed now starts from here, not from where the sweep was launched.
         value = str(OmegaConf.select(config, key))
-        if key in _PATHS and Path(value.partition(":")[0]).exists():
-            OmegaConf.update(config, key, str(Path(value).absolute()))
-    job = compose.job(config, overrides, saved.job, folder)
+        if key in _PATHS and Path(value.rpartition(":")[0] or value).exists():
+            OmegaConf.update(config, key, str(Path(value).absolute()).replace("${", "\\${"))
+    return config
+
+
+def _check(job: Job, overrides: Sequence[str]) -> None:
     compose.check_typed(overrides, [job])
     if job.settings.get("workload.factory", "").startswith(f"{IN_MEMORY}:"):
         raise InputError(
             "That trial's task lived in a notebook or script. Put it in a file, and add "
             "workload.factory=file.py:name."
         )
-    return job
+
+
+def _with_code(
+    job: Job, saved: Record, overrides: Sequence[str], home: Path
+) -> tuple[Job, kept_sources.Code]:
+    references = {key: job.used[key] for key in kept_sources.REFERENCES if key in job.used}
+    typed = set(map(key_of, overrides))
+    recorded = {key: reference for key, reference in references.items() if key not in typed}
+    chosen = kept_sources.choose(saved, recorded, home)
+    job = Job.of(job.config.updated(chosen.references), job.overrides, job.number, job.folder)
+    return job, kept_sources.Code(chosen.root, references | dict(chosen.references))
 
 
 def _differences(saved: Record, fresh: Record) -> list[str]:

@@ -5,14 +5,14 @@ import platform
 import re
 import shlex
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from lrsweep.errors import redact
 from lrsweep.files import atomic, write_text
-from lrsweep.origin import IN_MEMORY, Origin, key_of
+from lrsweep.masking import mask_passwords
+from lrsweep.origin import IN_MEMORY, Origin, key_of, sets_environment
 from lrsweep.usercode import import_root
 
 _SCRIPT = """#!/bin/sh
@@ -23,59 +23,66 @@ exec lrsweep run {arguments} "$@"
 """
 # They say where and how to run, not what.
 _LOCAL = ("hydra.", "hydra/launcher", "tracking.uri", "engine.scheduler")
-_OUTPUT = ("multirun", "mlartifacts")
+_FLAGS = ("config-path", "config-dir")
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries conf/ inside the package; an editable install leaves it in the checkout.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
 
 
-def read_configs(origin: Origin) -> dict[str, dict[Path, str]]:
-    """The YAML files under each of Hydra's flags. Read at launch, as they may be edited later."""
-    configs: dict[str, dict[Path, str]] = {}
-    for flag, source in zip(("config-path", "config-dir"), origin.configs, strict=False):
-        configs[flag] = {}
-        for folder, inner, names in os.walk(source):
-            # The user's config folder may well be the launch folder.
-            inner[:] = [name for name in inner if name[0] != "." and name not in _OUTPUT]
-            for file in (Path(folder, name) for name in names if name.endswith(".yaml")):
-                text = file.read_text(encoding="utf-8", errors="replace")
-                configs[flag][file.relative_to(source)] = redact(text)
+def read_configs(origin: Origin, composed: Callable[[], Iterable[str]]) -> dict[Path, str]:
+    """All of lrsweep's YAML, and of the user's what was composed, by its place in the folder."""
+    configs = {}
+    for flag, source in zip(_FLAGS, origin.configs, strict=False):
+        if source.resolve() == CONF:
+            files = list(source.rglob("*.yaml"))
+        else:
+            files = [source / f"{name.removesuffix('.yaml')}.yaml" for name in composed()]
+        for file in filter(Path.is_file, files):
+            inside = Path(os.path.normpath(flag / file.relative_to(source)))
+            if inside.is_relative_to(flag):
+                configs[inside] = mask_passwords(file.read_text(encoding="utf-8"))
     return configs
 
 
-def copy_sources(origin: Origin, sources: Mapping[str, Sequence[Path]]) -> dict[str, str]:
-    """`sources` has the user's files by the `file.py:name` that imported them.
-
-    Returns how those references read from inside the folder.
-    """
-    moved = {}
+def copy_sources(origin: Origin, sources: Mapping[str, Sequence[Path]]) -> None:
+    """`sources` has the user's files by the `file.py:name` that imported them."""
     for reference, files in sources.items():
-        where, _, name = reference.rpartition(":")
-        main = (origin.home / Path(where).expanduser()).resolve()
         for file in files:
-            bases = origin.home, import_root(main), import_root(file)
-            inside = file.relative_to(next(filter(file.is_relative_to, bases)))
-            with atomic(origin.folder / "reproduce" / inside) as draft:
+            with atomic(origin.folder / "reproduce" / _place(origin, reference, file)) as draft:
                 shutil.copyfile(file, draft)
-            if file == main:
-                moved[reference] = f"{inside}:{name}"
-    return moved
+
+
+def _main(origin: Origin, reference: str) -> Path:
+    return (origin.home / Path(reference.rpartition(":")[0]).expanduser()).resolve()
+
+
+def _place(origin: Origin, reference: str, file: Path) -> Path:
+    bases = origin.home, import_root(_main(origin, reference)), import_root(file)
+    return file.relative_to(next(filter(file.is_relative_to, bases)))
+
+
+def _travels(override: str) -> bool:
+    key = key_of(override)
+    return (
+        not key.startswith(_LOCAL) or key.startswith("hydra.sweeper") or sets_environment(override)
+    )
 
 
 def write(
-    origin: Origin, configs: Mapping[str, Mapping[Path, str]], sources: Mapping[str, Sequence[Path]]
+    origin: Origin, configs: Mapping[Path, str], sources: Mapping[str, Sequence[Path]]
 ) -> None:
     folder = origin.folder / "reproduce"
-    overrides = [
-        override
-        for override in origin.overrides
-        if not key_of(override).startswith(_LOCAL) or key_of(override).startswith("hydra.sweeper")
-    ]
-    moved = copy_sources(origin, sources)
+    overrides = list(filter(_travels, origin.overrides))
+    moved = {
+        reference: f"{_place(origin, reference, file)}:{reference.rpartition(':')[2]}"
+        for reference, files in sources.items()
+        for file in files
+        if file == _main(origin, reference)
+    }
     moved[f"{origin.home}{os.sep}"] = ""
 
     flags = ["-m"] if origin.multirun else []
-    for flag, texts in configs.items():
-        (folder / flag).mkdir(parents=True, exist_ok=True)
-        for file, text in texts.items():
-            write_text(folder / flag / file, _relocate(text, moved))
+    for flag in _FLAGS[: len(origin.configs)]:
         flags.append(f'--{flag} "$PWD/{flag}"')
     flags += [shlex.quote(flag) for flag in origin.flags if flag.startswith("--config-name")]
 
@@ -84,9 +91,14 @@ def write(
     script = _SCRIPT.format(
         python=platform.python_version(),
         arguments=arguments,
-        warning=warning * bool(origin.pickled),
+        warning=warning if origin.pickled else "",
     )
-    write_text(folder / "run.sh", script)
+    write_text(folder / "run.sh", script)  # first, as it marks the folder as lrsweep's
+    for flag in _FLAGS[: len(origin.configs)]:
+        (folder / flag).mkdir(exist_ok=True)
+    for file, text in configs.items():
+        write_text(folder / file, _relocate(text, moved))
+    copy_sources(origin, sources)
     write_text(folder / "requirements.txt", "".join(f"{pin}\n" for pin in _pins()))
 
 

@@ -1,5 +1,6 @@
 """What the driver asks of a worker, and what comes back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,7 @@ class Segment:
     snapshot: Snapshot | None
     stem: Path  # the names of the files that the worker writes start with this
     shortest: float  # seconds; a worker may hand back after that long, to show its progress
+    trials: Sequence[str]  # the ids of those that it is trained for
     forks: bool  # others go on from the end, so it needs a snapshot
     final: bool  # a trial ends there, so it needs test metrics
     save_model: bool

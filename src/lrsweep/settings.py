@@ -146,6 +146,8 @@ def effective(config: Mapping[str, Any]) -> Settings:
     for (group, option), needed in _NEEDS.items():
         if settings.get(group) == option and needed.partition("=")[0] not in settings:
             raise InputError(f"{group}={option} needs {needed}.")
+    if flat["decay"] == "piecewise" and flat.get("decay.values") == []:
+        raise InputError("decay.values=[]: give one more than there are decay.boundaries.")
     if flat["decay"] == "piecewise" and not flat["decay.boundaries"]:
         raise InputError("decay.boundaries=[]: give at least one, or use decay=constant.")
     return settings | {"seed": flat["seed"]}

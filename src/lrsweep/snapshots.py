@@ -1,7 +1,6 @@
 """Snapshots: a training state and its history, named for the rates that led there."""
 
 import secrets
-import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lrsweep.files import atomic
+from lrsweep.files import atomic, is_whole_zip
 from lrsweep.identity import digest
 from lrsweep.results import History, Machine
 from lrsweep.schedules import Rates
@@ -33,11 +32,16 @@ class Snapshot:
 
     @classmethod
     def save(
-        cls, stem: Path, rates: Rates, history: History, state: Sequence[NDArray[Any]]
+        cls,
+        stem: Path,
+        rates: Rates,
+        history: History,
+        state: Sequence[NDArray[Any]],
+        trials: Sequence[str],
     ) -> "Snapshot":
         path = cls.name(stem, rates[: history.steps])
         with atomic(path) as draft:
-            np.savez(draft, *state, **history.to_arrays())
+            np.savez(draft, *state, trials=np.array(trials, "S"), **history.to_arrays())
         return cls(path)
 
     @property
@@ -52,11 +56,12 @@ class Snapshot:
         return digest(rates[: self.step]) == self.path.name.split("-")[2]
 
     def intact(self) -> bool:
-        try:
-            with zipfile.ZipFile(self.path) as archive:
-                return archive.testzip() is None
-        except (OSError, zipfile.BadZipFile):
-            return False
+        return is_whole_zip(self.path)
+
+    def trials(self) -> set[str]:
+        """The ids of the trials that it was taken for."""
+        with np.load(self.path) as arrays:
+            return {trial.decode() for trial in arrays.get("trials", ())}
 
     @contextmanager
     def open(self) -> Iterator[tuple[History, Iterator[NDArray[Any]]]]:

@@ -4,6 +4,7 @@ Each launch keeps its snapshots in a folder of its own and holds a lock on it. S
 what another needs, and a folder whose lock is free is there to be resumed from.
 """
 
+import glob
 import os
 import secrets
 import shutil
@@ -12,6 +13,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,7 @@ from filelock import FileLock, Timeout
 
 from lrsweep import snapshots
 from lrsweep.errors import InputError
-from lrsweep.files import atomic, write_text
+from lrsweep.files import atomic, is_whole_zip, write_text
 from lrsweep.identity import digest
 from lrsweep.results import History, Machine
 from lrsweep.snapshots import Snapshot
@@ -36,7 +38,8 @@ class Store:
         self.launch = secrets.token_hex(8)
         self.live = self.root / "live" / self.launch
         marker = self.root / "format"
-        if marker.exists() and (found := marker.read_text().strip()) != FORMAT:
+        found = marker.read_text(errors="replace").strip() if marker.exists() else FORMAT
+        if found.isdigit() and found != FORMAT:  # anything else is damage, and is written anew
             raise InputError(
                 f"{self.root} has format {found} and this lrsweep reads format {FORMAT}. "
                 "Upgrade lrsweep, or move that folder away."
@@ -70,25 +73,28 @@ class Store:
     def _dead(self) -> list[Path]:
         return [folder for folder in self.root.glob("live/*") if not _is_held(folder)]
 
-    def _result(self, trial: Trial) -> Path:
-        return self.root / "results" / trial.lineage / f"{trial.id}.npz"
+    def _result(self, lineage: str, trial_id: str) -> Path:
+        return self.root / "results" / lineage / f"{trial_id}.npz"
+
+    def holds(self, trial_id: str) -> bool:
+        return any(self.root.glob(f"results/*/{glob.escape(trial_id)}.npz"))
 
     def model(self, trial: Trial) -> Path:
-        return self._result(trial).with_suffix(".keras")
+        return self._result(trial.lineage, trial.id).with_suffix(".keras")
 
     def load(self, trial: Trial) -> History | None:
         """The trial's result, if all of it is here and undamaged."""
         try:
-            with np.load(self._result(trial)) as arrays:
+            with np.load(self._result(trial.lineage, trial.id)) as arrays:
                 history = History.from_arrays(arrays)
         except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
             return None
-        lacks_model = trial.job.save_model and not self.model(trial).exists()
+        lacks_model = trial.job.save_model and not is_whole_zip(self.model(trial))
         return None if lacks_model and not history.diverged else history
 
     def save(self, trial: Trial, history: History, model: Path | None) -> None:
         self.model(trial).unlink(missing_ok=True)  # it belongs to the result being replaced
-        with atomic(self._result(trial)) as draft, draft.open("wb") as file:
+        with atomic(self._result(trial.lineage, trial.id)) as draft, draft.open("wb") as file:
             np.savez(file, **history.to_arrays())
             file.flush()
             os.fsync(file.fileno())
@@ -97,27 +103,35 @@ class Store:
                 shutil.copyfile(model, draft)
 
     def adopt(self, trials: Sequence[Trial], machine: Machine) -> dict[Trial, Snapshot]:
-        """Take over, from launches that have ended, the furthest snapshot of each trial."""
-        left: dict[str, list[Snapshot]] = defaultdict(list)
-        taken: dict[Snapshot, Snapshot] = {}
-        starts: dict[Trial, Snapshot] = {}
+        """Take over, from launches that have ended, the furthest snapshot of each trial.
+
+        A snapshot stays where it is as well, if a trial outside this launch has yet to use it.
+        """
         with self.lock("launches"):
+            left: dict[str, list[Snapshot]] = defaultdict(list)
             for folder in self._dead():
                 for snapshot in map(Snapshot, folder.glob("[!.]*.npz")):
                     left[snapshot.key].append(snapshot)
+            intact = cache(Snapshot.intact)
+            furthest: dict[Trial, Snapshot] = {}
+            met: dict[Snapshot, str] = {}  # with its lineage
             for trial in trials if left else ():
-                candidates = left[snapshots.key(trial.lineage, machine)]
-                for old in sorted(candidates, key=lambda snapshot: -snapshot.step):
-                    if not old.leads_to(trial.rates):
-                        continue
-                    if old not in taken and old.intact():
-                        taken[old] = Snapshot(old.path.rename(self.live / old.path.name))
-                    if old in taken:
-                        starts.setdefault(trial, taken[old])
-                    old.path.unlink(missing_ok=True)
-        for passed in set(taken.values()) - set(starts.values()):
-            passed.path.unlink()
-        return starts
+                of_lineage = left[snapshots.key(trial.lineage, machine)]
+                on_the_way = [old for old in of_lineage if old.leads_to(trial.rates)]
+                met |= dict.fromkeys(on_the_way, trial.lineage)
+                if usable := list(filter(intact, on_the_way)):
+                    furthest[trial] = max(usable, key=lambda old: old.step)
+
+            ours, starts = {trial.id for trial in trials}, set(furthest.values())
+            for old, lineage in met.items():
+                others = old.trials() - ours if intact(old) else set()
+                needed = any(not self._result(lineage, other).exists() for other in others)
+                if old in starts:
+                    take = shutil.copyfile if needed else Path.rename
+                    take(old.path, self.live / old.path.name)
+                elif not needed:
+                    old.path.unlink()
+        return {trial: Snapshot(self.live / old.path.name) for trial, old in furthest.items()}
 
     def clean(self) -> int:
         """Remove results, snapshots and prepared data, and return how many bytes that freed."""

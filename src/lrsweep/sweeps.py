@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from lrsweep import plan, settings, snapshots
+from lrsweep import folders, plan, settings, snapshots
 from lrsweep.analysis import Study, analyse
 from lrsweep.crew import Crew
 from lrsweep.engine import Engine, Update
@@ -22,6 +22,7 @@ from lrsweep.records import Record, write_rows
 from lrsweep.results import History, Machine
 from lrsweep.store import Store
 from lrsweep.terminal import Terminal, count, near
+from lrsweep.tracking.quiet import quiet
 from lrsweep.trials import Job, Trial
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Sweep:
         self._first, self._role = jobs[0], role
         self._store = store or Store(origin.home)
         self._crew = Crew(origin, jobs, lambda: self._live, self.terminal.warn)
-        self.prober = Prober(origin.home, self._store.data, origin.pickled, self._crew.submit)
+        self.prober = Prober(origin, self._store.data, self._crew.submit, self.terminal)
         self._under_way: dict[Trial, History] = {}
         self._resources = ExitStack()
 
@@ -85,6 +86,7 @@ class Sweep:
         if self._role == "aside":
             return
         if not self.tracker:
+            self._resources.enter_context(quiet())
             from lrsweep.tracking.tracker import Tracker
 
             _ = self._live
@@ -123,12 +125,13 @@ class Sweep:
         pending = []
         for trial in trials:
             record = self.records[trial.job.folder]
+            record.save()  # first, as it marks the folder as a job's
+            folders.write_config(trial.job)
             if history := self.stored(trial):
                 yield self._end(
                     trial, replace(record, reused=True), history, self._store.model(trial)
                 )
             else:
-                record.save()
                 pending.append(trial)
         if not pending:
             return
@@ -140,7 +143,9 @@ class Sweep:
             self.terminal.say(f"  {count(len(resumed), 'trial')} resumed from a snapshot")
         keys = settings.varying([trial.job.settings for trial in trials]) or ["lr"]
         self.terminal.start(plan.steps(branch for branch, _ in roots))
-        engine = Engine(self._crew.pool, roots, lambda t: live / snapshots.key(t.lineage, machine))
+        engine = Engine(
+            self._crew.pool, roots, lambda t: live / snapshots.key(t.lineage, machine), self._silent
+        )
         for update in engine.run():
             if len(self.records) == 1 and self._role == "sweep" and update.history:
                 self.terminal.steps(trials[0], update.history)
@@ -151,6 +156,9 @@ class Sweep:
             if update.steps:
                 self.terminal.advance(update.steps)
         self.terminal.stop()
+
+    def _silent(self, trials: Sequence[Trial], seconds: float) -> None:
+        self.terminal.silent(f"The worker of job {trials[0].job.number}", seconds)
 
     def _apply(self, update: Update, machine: Machine) -> list[Record]:
         if update.error:

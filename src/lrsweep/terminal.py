@@ -5,7 +5,7 @@ import re
 import shlex
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from pathlib import Path
 
@@ -44,9 +44,16 @@ def near(path: Path) -> str:
     return shlex.quote(os.path.relpath(path) if inside else str(path))
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """The reader has left, as `head` does. The sweep goes on without it."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 class Terminal:
     def __init__(self, quiet: bool = False) -> None:
-        self._console = Console(force_jupyter=False, quiet=quiet)
+        self._console = _Console(force_jupyter=False, quiet=quiet)
         if not self._console.is_terminal:
             self._console.width = 1000
         self._bar: progress.Progress | None = None
@@ -59,6 +66,20 @@ class Terminal:
 
     def warn(self, text: str) -> None:
         self.say(text, "yellow", prose=True)
+
+    def silent(self, who: str, seconds: float) -> None:
+        self.warn(
+            f"{who} has been silent for {timedelta(seconds=round(seconds))}, far longer than "
+            "expected. If it hangs, press Ctrl-C and see logs/ in the sweep's folder."
+        )
+
+    def download(self, address: str, chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
+        self.say(f"Downloading {address} ({size / 1e6:,.1f} MB)")
+        self.start(size, "bytes")
+        for chunk in chunks:
+            yield chunk
+            self.advance(len(chunk))
+        self.stop()
 
     def plan(self, trials: Sequence[Trial], pending: Sequence[Trial], merged: int) -> None:
         distinct = {trial.id: len(trial.rates) for trial in trials}
@@ -75,25 +96,27 @@ class Terminal:
         }
         for fact in filter(facts.get, facts):
             self.say(f"  {fact}")
+        for note in dict.fromkeys(note for trial in trials for note in trial.probe.notes):
+            self.say(f"  {note}", prose=True)
         for reason in {trial.probe.unknown for trial in pending} - {None}:
             self.say(f"  The task is retrained at every launch, because {reason}.", prose=True)
 
-    def start(self, steps: int) -> None:
-        self._total, self._done = steps, 0
+    def start(self, steps: int, unit: str = "steps") -> None:
+        self._total, self._done, self._unit = steps, 0, unit
         self._began = self._said = time.monotonic()
         if self._console.is_terminal and not self._console.quiet:
             columns = (progress.BarColumn(), progress.TextColumn("{task.description}"))
             self._bar = progress.Progress(
                 progress.SpinnerColumn(), *columns, console=self._console, transient=True
             )
-            self._task = self._bar.add_task(f"0/{steps:,} steps", total=steps)
+            self._task = self._bar.add_task(f"0/{steps:,} {unit}", total=steps)
             self._bar.start()
 
     def advance(self, steps: int) -> None:
         self._done += steps
         now = time.monotonic()
-        left = timedelta(seconds=round((now - self._began) * (self._total / self._done - 1)))
-        text = f"{self._done:,}/{self._total:,} steps, {left} left"
+        left = timedelta(seconds=round((now - self._began) * max(0, self._total / self._done - 1)))
+        text = f"{self._done:,}/{self._total:,} {self._unit}, {left} left"
         if self._bar:
             self._bar.update(self._task, completed=self._done, description=text)
         elif now - self._said > 10:

@@ -1,54 +1,56 @@
 """Jobs as Hydra lists them, and the trials that they turn out to be."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from lrsweep import schema
-from lrsweep.errors import redact
+from lrsweep.concealed import Concealed, is_free_text, refuse_masks
 from lrsweep.identity import digest
-from lrsweep.origin import key_of
+from lrsweep.origin import Origin, key_of
 from lrsweep.schedules import Rates
 from lrsweep.settings import Settings, effective, ignores, within
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """One combination of overrides. `config` is kept only to be saved."""
+    """One combination of overrides. Its `settings` hold no secrets, and may be shown."""
 
     number: int
     folder: Path
     overrides: tuple[str, ...]
-    config: Mapping[str, Any]
+    config: Concealed
     settings: Settings
+    used: Settings = field(repr=False)  # the same settings with their secrets, for training
     objective: str | None
     direction: str | None
     objective_at: str
     display_step: int
     save_model: bool
     dry_run: bool
-    engine: schema.Engine
-    tracking: schema.Tracking
+    engine: schema.Engine = field(repr=False)
+    tracking: schema.Tracking = field(repr=False)
 
     @property
     def runs_user_code(self) -> bool:
         return "custom" in (self.settings["workload"], self.settings["decay"])
 
     @classmethod
-    def of(
-        cls, config: Mapping[str, Any], overrides: Sequence[str], number: int, folder: Path
-    ) -> "Job":
+    def of(cls, concealed: Concealed, overrides: Sequence[str], number: int, folder: Path) -> "Job":
         """Keeps only the overrides that take effect, so that they repeat the job on their own."""
-        settings, uri = effective(config), config["tracking"]["uri"]
+        config = concealed.used
+        used = effective(config)
+        refuse_masks(used)
+        settings = {k: concealed.recorded_at(k) if is_free_text(k) else v for k, v in used.items()}
         plain = ("objective", "direction", "objective_at", "display_step", "save_model", "dry_run")
         return cls(
             number,
             folder,
             tuple(override for override in overrides if not ignores(config, key_of(override))),
-            {**config, "tracking": {**config["tracking"], "uri": uri and redact(uri)}},
+            concealed,
             settings,
+            used,
             **{key: config[key] for key in plain},
             engine=schema.Engine(**config["engine"]),
             tracking=schema.Tracking(**config["tracking"]),
@@ -61,12 +63,13 @@ class Recipe:
 
     settings: Settings
     home: Path  # what relative paths start from
+    code: Path  # what references to the user's code start from
     pickled: bytes | None = None  # a factory that exists only in the caller's memory
 
     @classmethod
-    def of(cls, settings: Settings, home: Path, pickled: bytes | None) -> "Recipe":
+    def of(cls, job: Job, origin: Origin) -> "Recipe":
         keys = ("workload", "data", "optimizer", "batch_size", "seed")
-        return cls(within(settings, *keys), home, pickled)
+        return cls(within(job.used, *keys), origin.home, origin.code or origin.home, origin.pickled)
 
     @cached_property
     def key(self) -> str:
@@ -84,6 +87,7 @@ class Probe:
     metrics: tuple[str, ...] = ()  # those of the validation split
     data: Path | None = None  # a built-in network's splits
     sources: tuple[Path, ...] = ()  # the factory's file and its local modules
+    notes: tuple[str, ...] = ()  # on the data that was read
     unknown: str | None = None  # why the fingerprint may miss a change
 
 

@@ -5,7 +5,9 @@ import site
 import sys
 import sysconfig
 import traceback
+from collections.abc import Sequence
 from importlib import util
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,34 @@ def is_users(file: str) -> bool:
     return not generated and not any(map(Path(file).is_relative_to, _LIBRARIES))
 
 
+class _LibrariesFirst:
+    """The user's folders come first on the path, as for a script. But not for libraries' imports.
+
+    Otherwise an unrelated statistics.py there would run when a library first needs Python's own.
+    """
+
+    def __init__(self) -> None:
+        self._folders: set[str] = set()
+
+    def add(self, folders: Sequence[Path]) -> None:
+        sys.path[:0] = map(str, folders)
+        self._folders.update(map(str, folders))
+        if self not in sys.meta_path:
+            sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if path is not None:  # a submodule is found within its package
+            return None
+        stack = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe(1)))
+        importer = next((file for file in stack if "importlib" not in file), __file__)
+        if importer == __file__ or is_users(importer):
+            return None
+        return PathFinder.find_spec(name, [p for p in sys.path if p not in self._folders])
+
+
+_FINDER = _LibrariesFirst()
+
+
 def _split(reference: str) -> tuple[str, str]:
     where, _, name = reference.rpartition(":")
     return where, name
@@ -47,14 +77,14 @@ def load(key: str, reference: str, home: Path) -> Any:
         if not file.is_file():
             raise InputError(f"{key}={reference}: there is no file {file}.")
         root = import_root(file)
-        sys.path[:0] = map(str, (file.parent, root, home))
+        _FINDER.add([file.parent, root, home])
         dotted = ".".join(file.with_suffix("").relative_to(root).parts)
         # Under another name if that one is taken, as it would be for a file called code.py.
         spec: Any = util.spec_from_file_location(dotted + "_" * (dotted in sys.modules), file)
         sys.modules[spec.name] = module = util.module_from_spec(spec)
         spec.loader.exec_module(module)
     else:
-        sys.path.insert(0, str(home))
+        _FINDER.add([home])
         try:
             module = importlib.import_module(where)
         except ModuleNotFoundError as error:

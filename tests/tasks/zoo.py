@@ -175,3 +175,9 @@ def halving(t, over):
 
 
 keras_schedule = keras.optimizers.schedules.InverseTimeDecay(0.1, 2, 0.5)
+
+
+def halved():
+    keras.mixed_precision.set_global_policy("mixed_bfloat16")
+    tf.config.run_functions_eagerly(True)
+    return plain()

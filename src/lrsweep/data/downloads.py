@@ -1,14 +1,19 @@
-"""Fetching the named data sets into Keras's cache.
+"""Fetching the named data sets into Keras's cache, where `keras.datasets` finds them too."""
 
-`keras.datasets` would unpickle CIFAR-10, so Keras only downloads and `lrsweep.data` reads.
-"""
-
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from http.client import HTTPException
 from pathlib import Path
-
-import keras
+from urllib.request import urlopen
 
 from lrsweep.errors import InputError
+from lrsweep.files import atomic
 
+Watch = Callable[[str, Iterable[bytes], int], Iterator[bytes]]
+"""Passes on the chunks of a download of so many bytes from an address, showing its progress."""
+
+_SILENT_SECONDS = 30
 _KERAS = "https://storage.googleapis.com/tensorflow/tf-keras-datasets"
 _TORONTO = "https://www.cs.toronto.edu/~kriz"
 _CHECKSUMS = {
@@ -31,18 +36,36 @@ _CHECKSUMS = {
 }
 
 
-def download(name: str) -> Path:
+def download(name: str, watch: Watch) -> Path:
     """The set's file, or the folder of its files."""
     site = _TORONTO if name == "cifar10" else _KERAS
-    subdir = "datasets/fashion-mnist" if name == "fashion_mnist" else "datasets"
+    cache = Path(os.environ.get("KERAS_HOME", "~/.keras")).expanduser() / "datasets"
+    folder = cache / "fashion-mnist" if name == "fashion_mnist" else cache
+    files = {folder / file: checksum for file, checksum in _CHECKSUMS[name].items()}
     try:
-        files = [
-            Path(keras.utils.get_file(file, f"{site}/{file}", file_hash=sum_, cache_subdir=subdir))
-            for file, sum_ in _CHECKSUMS[name].items()
-        ]
-    except Exception as error:  # Keras raises a plain Exception
+        for file, checksum in files.items():
+            if not _matches(file, checksum):
+                _fetch(f"{site}/{file.name}", file, checksum, watch)
+    except (OSError, HTTPException) as error:
         raise InputError(
             f"data={name} could not be downloaded. Point data.path at a copy, or use data=digits, "
             f"which needs no network.\n({error})"
         ) from None
-    return files[0] if len(files) == 1 else files[0].parent
+    return folder if len(files) > 1 else next(iter(files))
+
+
+def _fetch(address: str, file: Path, checksum: str, watch: Watch) -> None:
+    with urlopen(address, timeout=_SILENT_SECONDS) as response, atomic(file) as draft:
+        chunks = iter(lambda: response.read(1 << 16), b"")
+        with draft.open("wb") as output:
+            output.writelines(watch(address, chunks, response.length or 0))
+        if not _matches(draft, checksum):
+            raise OSError(f"{address} arrived cut short or damaged")
+
+
+def _matches(file: Path, checksum: str) -> bool:
+    if not file.exists():
+        return False
+    with file.open("rb") as content:
+        algorithm = "md5" if len(checksum) == 32 else "sha256"  # as each set's makers publish it
+        return hashlib.file_digest(content, algorithm).hexdigest() == checksum

@@ -6,15 +6,15 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import yaml
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import HydraContext
 from omegaconf import DictConfig
 
 from lrsweep import folders, reproduce
-from lrsweep.errors import InputError, WorkerError, redact
-from lrsweep.files import write_text
+from lrsweep.errors import InputError, WorkerError
 from lrsweep.launch import compose
-from lrsweep.launch.holder import Holder, origin_of, sweeper_value
+from lrsweep.launch.holder import Holder, origin_of, sweeper_value, write_master
 from lrsweep.launch.multirun import Multirun
 from lrsweep.origin import Origin
 from lrsweep.sweeps import Sweep
@@ -32,8 +32,8 @@ class App:
         """A stock launcher's process gets an app of its own."""
         return App, (self._program, self._pickled)
 
-    def hold(self, sweep: Sweep) -> Holder:
-        self.holder = Holder(self.resources, sweep)
+    def hold(self, sweep: Sweep, hydra: Any = None) -> Holder:
+        self.holder = Holder(self.resources, sweep, hydra or HydraConfig.get())
         return self.holder
 
     def multirun(self, context: HydraContext, master: DictConfig) -> Multirun:
@@ -44,10 +44,7 @@ class App:
     def __call__(self, config: DictConfig) -> float:
         hydra: Any = HydraConfig.get()
         origin = origin_of(hydra, self._program, self._pickled)
-        folder, overrides = Path(hydra.runtime.output_dir), compose.typed(hydra)
-        for saved in folder.glob(f"{hydra.output_subdir}/*.yaml"):  # Hydra has just written these
-            if (text := saved.read_text(encoding="utf-8")) != redact(text):
-                write_text(saved, redact(text))
+        folder, overrides = Path(compose.runtime(hydra)["output_dir"]), compose.typed(hydra)
         if origin.multirun:
             return _run_job(compose.job(config, overrides, hydra.job.num, folder), origin)
 
@@ -64,7 +61,7 @@ class App:
         holder = self.hold(Sweep(origin, [job]))
         if not (trials := holder.prepare([job])):
             return math.nan
-        holder.claim()
+        holder.claim([job])
         [record] = holder.sweep.run(trials)
         return sweeper_value(record)
 
@@ -73,7 +70,9 @@ def _run_job(job: Job, origin: Origin) -> float:
     """One job of a stock launcher, which expects a failure to be raised."""
     if job.dry_run:
         raise InputError("dry_run=true needs lrsweep's own launcher or sweeper.")
-    with Sweep(origin, [job], "job") as sweep:
+    if (master := origin.folder / "multirun.yaml").exists():  # perhaps by a stock sweeper
+        write_master(master, yaml.safe_load(master.read_bytes()))
+    with folders.claimed(job.folder, [job.folder]), Sweep(origin, [job], "job") as sweep:
         trials = sweep.prepare([job])
         reproduce.copy_sources(origin, sweep.prober.sources)
         [record] = sweep.run(trials)

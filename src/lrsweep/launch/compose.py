@@ -1,7 +1,7 @@
 """From overrides to jobs, without composing a config for each."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,13 @@ from hydra.core.config_loader import ConfigLoader
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict, read_write
 from omegaconf.errors import ValidationError
 
 from lrsweep import settings
-from lrsweep.errors import InputError, redact
+from lrsweep.concealed import Concealed, texts
+from lrsweep.errors import InputError
 from lrsweep.origin import key_of
 from lrsweep.trials import Job
 
@@ -40,8 +42,16 @@ def assign(config: DictConfig, override: str) -> None:
 
 
 def job(config: DictConfig, overrides: Sequence[str], number: int, folder: Path) -> Job:
-    plain: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    return Job.of(plain, overrides, number, folder)
+    written: Any = OmegaConf.to_container(config, throw_on_missing=True)
+    resolved = written
+    if any("${" in text for text in texts(written)):
+        resolved = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    return Job.of(Concealed.of(resolved, written), overrides, number, folder)
+
+
+def runtime(hydra: DictConfig) -> Any:
+    """Hydra's facts about the launch. They hold paths, in which `${` is no interpolation."""
+    return OmegaConf.to_container(hydra.runtime)
 
 
 def without_hydra(config: DictConfig) -> DictConfig:
@@ -59,7 +69,7 @@ class Composer:
 
     def __init__(self, loader: ConfigLoader, master: DictConfig) -> None:
         self._loader, self._master = loader, master
-        self.folder = Path(master.hydra.runtime.cwd, master.hydra.sweep.dir)
+        self.folder = Path(runtime(master.hydra)["cwd"], master.hydra.sweep.dir)
         self._bases: dict[object, tuple[DictConfig, dict[str, str]] | None] = {}
         sweep: Any = OmegaConf.to_container(master.hydra.sweep)
         self._observed = bool(master.hydra.callbacks) or sweep["subdir"] != "${hydra.job.num}"
@@ -71,7 +81,7 @@ class Composer:
             self._bases[key] = self._base(rest)
         if not (base := self._bases[key]) or any("${hydra" in text for text in overrides):
             whole = self.whole(overrides, number)
-            folder = Path(whole.hydra.runtime.output_dir)
+            folder = self.folder / str(whole.hydra.sweep.subdir)
             return job(without_hydra(whole), overrides, number, folder)
         config, current = base
         for name, override in values.items():
@@ -87,7 +97,8 @@ class Composer:
             config.hydra.job.id = config.hydra.job.num = number
         HydraConfig.instance().set_config(config)
         with read_write(config.hydra):
-            config.hydra.runtime.output_dir = str(self.folder / str(config.hydra.sweep.subdir))
+            folder = self.folder / str(config.hydra.sweep.subdir)
+            config.hydra.runtime.output_dir = str(folder).replace("${", "\\${")
         HydraConfig.instance().set_config(config)
         return config
 
@@ -100,6 +111,20 @@ class Composer:
         return None if "${hydra" in str(OmegaConf.to_container(config)) else (config, {})
 
 
+def config_names(
+    loader: ConfigLoader, hydra: DictConfig, jobs: Iterable[Sequence[str]]
+) -> set[str]:
+    """The configs that Hydra composes for the launch and for jobs with these overrides."""
+    own = typed(hydra, "hydra")
+    choices = {tuple(o for o in overrides if not _is_plain(o)) for overrides in jobs}
+    launches = [(typed(hydra), hydra.mode), *((chosen, RunMode.RUN) for chosen in choices)]
+    names = set()
+    for overrides, mode in launches:
+        listed = loader.compute_defaults_list(hydra.job.config_name, [*own, *overrides], mode)
+        names |= {default.config_path for default in listed.defaults}
+    return names
+
+
 def _is_plain(override: str) -> bool:
     key = override.partition("=")[0].removeprefix("++")
     return key in settings.DEFAULTS and key not in settings.GROUPS
@@ -108,8 +133,8 @@ def _is_plain(override: str) -> bool:
 def check_typed(overrides: Sequence[str], jobs: Sequence[Job]) -> None:
     """Refuse a typed key that no job reads: whoever typed it expects an effect."""
     for override in overrides:
-        if all(settings.ignores(job.config, key_of(override)) for job in jobs):
-            raise InputError(f"{redact(override)} has no effect: {_why(key_of(override), jobs)}.")
+        if all(settings.ignores(job.config.used, key_of(override)) for job in jobs):
+            raise InputError(f"{override} has no effect: {_why(key_of(override), jobs)}.")
 
 
 def _why(key: str, jobs: Sequence[Job]) -> str:

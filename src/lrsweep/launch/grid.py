@@ -36,6 +36,8 @@ def _size(override: Override) -> int:
             "To search an interval, use hydra/sweeper=optuna grid=none."
         )
     if isinstance(span, RangeSweep):
+        if not all(math.isfinite(n or 0) for n in (span.start, span.stop, span.step)):
+            raise InputError(f"{override.input_line}: a range needs finite numbers.")
         size = math.ceil((span.stop - span.start) / span.step) if span.step else 0  # type: ignore[operator]
     else:
         size = len(_values(override))
@@ -67,7 +69,9 @@ def jobs(axes: Axes, composer: Composer) -> tuple[list[Job], int]:
     distinct: dict[str, Job] = {}
     for overrides in itertools.product(*axes):
         job = composer.job(overrides, len(distinct))
-        options = {key: value for key, value in job.config.items() if not isinstance(value, dict)}
+        options = {
+            key: value for key, value in job.config.used.items() if not isinstance(value, dict)
+        }
         options |= {"lr": None, "warmup": None, "engine": vars(job.engine), **vars(job.tracking)}
-        distinct.setdefault(digest(job.settings, options), job)
+        distinct.setdefault(digest(job.used, options), job)
     return list(distinct.values()), math.prod(map(len, axes)) - len(distinct)

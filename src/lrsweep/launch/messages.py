@@ -31,4 +31,8 @@ def translate(error: Exception) -> InputError:
 
 
 def _first_line(text: str) -> str:
-    return text.strip().partition("\n")[0].rstrip(".")
+    """With the next one, if it ends in a colon."""
+    first, _, rest = text.strip().partition("\n")
+    if first.rstrip().endswith(":") and rest.strip():
+        return f"{first.rstrip()} {_first_line(rest)}"
+    return first.rstrip(".")

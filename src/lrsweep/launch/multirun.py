@@ -11,12 +11,11 @@ from hydra.plugins.launcher import Launcher
 from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 
-from lrsweep import folders, records
-from lrsweep.errors import InputError, WorkerError, redact
-from lrsweep.files import write_text
+from lrsweep import concealed, masking, records
+from lrsweep.errors import InputError, WorkerError
 from lrsweep.launch import compose, grid
-from lrsweep.launch.holder import Holder, sweeper_value
-from lrsweep.origin import Origin
+from lrsweep.launch.holder import Holder, sweeper_value, write_master
+from lrsweep.origin import Origin, key_of
 from lrsweep.records import Record
 from lrsweep.sweeps import Sweep
 from lrsweep.trials import Job, Objective
@@ -29,7 +28,7 @@ class Multirun:
         master: DictConfig,
         origin: Origin,
         task_function: Callable[..., Any],
-        hold: Callable[[Sweep], Holder],
+        hold: Callable[[Sweep, Any], Holder],
     ) -> None:
         self._context, self._master, self._origin = context, master, origin
         self._task_function, self._hold = task_function, hold
@@ -38,7 +37,7 @@ class Multirun:
 
     def sweep(self, overrides: Sequence[str], launcher: Launcher | None) -> Sequence[JobReturn]:
         """List and check all of a grid's jobs, then run them: here, or by a stock launcher."""
-        axes = grid.axes(self._context.config_loader, overrides)
+        axes = grid.axes(self._context.config_loader, [*self._grid(), *overrides])
         sample = self._composer.job([axis[0] for axis in axes], 0)
         with Sweep(self._origin, [sample], "aside") as scout:
             grid.check_length(axes, self._composer, scout.prober.least_steps)
@@ -56,19 +55,28 @@ class Multirun:
             raise SystemExit(0)  # a sweeper cannot go on without results
         return returns
 
+    def _grid(self) -> Iterator[str]:
+        """The axes in the YAML, as overrides that hold no secrets."""
+        axes = self._master.hydra.sweeper.params or OmegaConf.create()
+        written: Any = OmegaConf.to_container(axes)
+        for key, values in axes.items():
+            secret = concealed.is_free_text(key_of(str(key))) and "," not in str(values)
+            if secret and masking.reads_environment(str(written[key])):
+                values = written[key]
+            yield masking.withhold(f"{key!s}={values}")
+
     def _run(self, jobs: Sequence[Job], merged: int = 0) -> list[JobReturn]:
-        holder = self._holder = self._holder or self._hold(Sweep(self._origin, jobs))
+        holder = self._holder = self._holder or self._hold(
+            Sweep(self._origin, jobs), self._master.hydra
+        )
         by_folder, hydra = {job.folder: job for job in jobs}, self._master.hydra
         if len(by_folder) < len(jobs) or by_folder.keys() & holder.sweep.records.keys():
             raise InputError("hydra.sweep.subdir gives two jobs one folder. Add ${hydra.job.num}.")
         if not (trials := holder.prepare(jobs, merged)):
             return []
         self._check_direction(trials[0].objective)
-        if not holder.sweep.records:
-            self._claim(holder)
+        self._claim(holder, jobs)
         for job in jobs:
-            if hydra.output_subdir:
-                folders.write_config(job.folder / hydra.output_subdir, job)
             if hydra.callbacks:
                 with self._inside(job) as config:
                     self._context.callbacks.on_job_start(config, task_function=self._task_function)
@@ -90,11 +98,12 @@ class Multirun:
 
     def _delegate(self, jobs: Sequence[Job], launcher: Launcher) -> Sequence[JobReturn]:
         """Each job trains and tracks itself. The sweep here only summarises them."""
-        holder = self._hold(sweep := Sweep(self._origin, jobs))
+        holder = self._hold(sweep := Sweep(self._origin, jobs), self._master.hydra)
+        holder.read_configs(jobs)
         # The user's code is left to the jobs: this may be a cluster's login node.
         sweep.prober.trials([job for job in jobs if not job.runs_user_code])
         sweep.track(jobs)
-        self._claim(holder)
+        self._claim(holder, jobs)
         sweep.terminal.say(
             f"Plan: {len(jobs):,} jobs, each on its own by {type(launcher).__name__}"
         )
@@ -108,9 +117,10 @@ class Multirun:
                 holder.problem = f"{' '.join(answer.overrides or ())}: {answer._return_value}"
         return returns
 
-    def _claim(self, holder: Holder) -> None:
-        holder.claim()
-        write_text(self._origin.folder / "multirun.yaml", redact(OmegaConf.to_yaml(self._master)))
+    def _claim(self, holder: Holder, jobs: Sequence[Job]) -> None:
+        holder.claim(jobs)
+        written = OmegaConf.to_container(self._master, enum_to_str=True)
+        write_master(self._origin.folder / "multirun.yaml", written)
 
     @contextmanager
     def _inside(self, job: Job) -> Iterator[DictConfig]:

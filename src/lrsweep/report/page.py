@@ -1,6 +1,5 @@
 """Writing a sweep's summary.csv, report.html and curves.png."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ from plotly.offline import get_plotlyjs
 from lrsweep import tables
 from lrsweep.advice import advise
 from lrsweep.analysis import Study
-from lrsweep.files import write_text
+from lrsweep.files import relative, write_text
 from lrsweep.origin import command
 from lrsweep.report import curves, figures
 
@@ -59,7 +58,7 @@ def _section(study: Study, drawn: Sequence[curves.Curve]) -> dict[str, Any]:
         "errors": Counter(record.error for record in study.records if record.error),
     }
     if winner := study.winner:
-        folder = os.path.relpath(winner.folder, winner.home)
+        folder = relative(winner.folder, winner.home)
         section |= {
             "replay": command(["lrsweep", "replay"], [folder]),
             "repeat": command(winner.program, winner.overrides),

@@ -20,7 +20,7 @@ def _plain(text: str) -> str:
 
 def _save(figure: Figure, path: Path) -> None:
     with atomic(path) as draft:
-        figure.savefig(draft, dpi=100)
+        figure.savefig(draft, dpi=100, metadata={"Software": "lrsweep"})
 
 
 def curves(path: Path, drawn: Sequence[Curve], title: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from lrsweep import records
+from lrsweep import folders, records
 from lrsweep.analysis import analyse
 from lrsweep.errors import InputError
 from lrsweep.report import page
@@ -21,6 +21,7 @@ def rebuild(sweeps: Sequence[Path]) -> None:
     folder = sweeps[0]
     if len(sweeps) > 1:
         folder = Path(datetime.now().strftime("multirun/%Y-%m-%d/%H-%M-%S-%f"))
+    folders.check_replaceable(folder, folders.REPORT)
     studies = analyse(found)
     summary, report, *_ = page.write(folder, studies)
     terminal = Terminal()

@@ -2,46 +2,34 @@
 
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run
 
-from lrsweep.errors import InputError, redact
-from lrsweep.files import atomic
+from lrsweep.errors import InputError
 from lrsweep.settings import Settings
 from lrsweep.store import Store
+from lrsweep.tracking import addresses, databases, relocation
 
-_SQLITE = "sqlite:///"
-
-
-def resolve(uri: str | None, home: Path) -> str:
-    uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}mlflow.db"
-    return f"{_SQLITE}{home / uri.removeprefix(_SQLITE)}" if uri.startswith(_SQLITE) else uri
+_EXPERIMENTS_PER_SEARCH = 100  # Databricks takes no more
 
 
-def database(uri: str) -> Path | None:
-    return Path(uri.removeprefix(_SQLITE).partition("?")[0]) if uri.startswith(_SQLITE) else None
-
-
-def connect(uri: str, store: Store) -> MlflowClient:
-    if file := database(uri):
+def connect(uri: str, store: Store, say: Callable[[str], None]) -> MlflowClient:
+    if file := addresses.sqlite_file(uri):
         with store.lock("tracking"):
             if not file.exists():
-                # A kill in the middle of creating the tables would leave a file that never opens.
-                with atomic(file) as draft:
-                    _disconnect(MlflowClient(f"{_SQLITE}{draft}"))
+                databases.create(file)
+            databases.check(uri, say)
+            databases.disconnect(client := MlflowClient(uri))
+            relocation.follow(file, store.id)
+        return client
+    if addresses.is_database(uri):
+        databases.check(uri, say)
     client = MlflowClient(uri)
-    if file:
-        _disconnect(client)  # an earlier sweep's connections may lead to a file deleted since
     client.search_experiments(max_results=1)
     return client
-
-
-def _disconnect(client: Any) -> None:
-    client._tracking_client.store.engine.dispose()
 
 
 def experiment_name(asked: str | None, settings: Settings) -> str:
@@ -57,13 +45,13 @@ def experiment_name(asked: str | None, settings: Settings) -> str:
 
 def experiment(client: MlflowClient, uri: str, name: str, store: Store) -> Experiment:
     """The experiment of that name. A deleted one keeps its name, so "name (2)" succeeds it."""
-    file = database(uri)
+    file = addresses.sqlite_file(uri)
     for candidate in (name if n == 1 else f"{name} ({n})" for n in itertools.count(1)):
         with store.lock("tracking"):
             found = client.get_experiment_by_name(candidate)
             if found is None:
                 # Beside the database, wherever this process or `mlflow ui` runs.
-                location = (file.parent / "mlartifacts").as_uri() if file else None
+                location = (file.resolve().parent / relocation.OURS).as_uri() if file else None
                 found = client.get_experiment(client.create_experiment(candidate, location))
         if found.lifecycle_stage == "active":
             break
@@ -71,27 +59,42 @@ def experiment(client: MlflowClient, uri: str, name: str, store: Store) -> Exper
     if found.artifact_location.startswith("mlflow-artifacts:") and not uri.startswith("http"):
         raise InputError(
             f"The experiment {found.name!r} was created through a server, which alone can store "
-            f"its artifacts, and tracking.uri is {redact(uri)}. Use the server's address, or "
+            f"its artifacts, and tracking.uri is {uri}. Use the server's address, or "
             "another tracking.experiment."
         )
     return found
 
 
-def search(client: MlflowClient, experiments: Sequence[str], where: str) -> Iterator[Run]:
-    """All pages, newest first. `where` holds only ids of lrsweep's making, never users' text."""
+def experiment_ids(client: MlflowClient) -> Iterator[str]:
     token = None
     while True:
-        page = client.search_runs(list(experiments), where, page_token=token)
-        yield from page
+        page = client.search_experiments(page_token=token)
+        yield from (experiment.experiment_id for experiment in page)
         if not (token := page.token):
             return
 
 
-def download(uri: str, run_id: str, names: Sequence[str], folder: Path) -> None:
+def search(client: MlflowClient, experiments: Sequence[str], where: str) -> Iterator[Run]:
+    """All pages. `where` holds only ids of lrsweep's making, never users' text."""
+    for some in batches(experiments):
+        token = None
+        while True:
+            page = client.search_runs(some, where, page_token=token)
+            yield from page
+            if not (token := page.token):
+                break
+
+
+def batches(experiments: Sequence[str]) -> Iterator[list[str]]:
+    for at in range(0, len(experiments), _EXPERIMENTS_PER_SEARCH):
+        yield list(experiments[at : at + _EXPERIMENTS_PER_SEARCH])
+
+
+def download(uri: str, store: Store, run_id: str, names: Sequence[str], folder: Path) -> None:
     """Fetch those of a run's artifacts that it has."""
-    if (file := database(uri)) and not file.exists():
+    if (file := addresses.sqlite_file(uri)) and not file.exists():
         raise FileNotFoundError(f"there is no {file}")
-    client = MlflowClient(uri)
+    client = connect(uri, store, print)
     present = {artifact.path for artifact in client.list_artifacts(run_id)}
     if not present & set(names):
         raise FileNotFoundError("it is not the run of a trial that has ended")

@@ -12,7 +12,7 @@ from lrsweep.records import Record
 from lrsweep.results import History
 from lrsweep.schedules import Rates
 from lrsweep.thinning import thin
-from lrsweep.tracking import backend
+from lrsweep.tracking import addresses
 
 Curves = dict[str, list[tuple[int, float]]]  # (step, value) in rising steps, by metric
 
@@ -54,7 +54,7 @@ def log(client: MlflowClient, run_id: str, timestamp: int, curves: Curves) -> No
     MLflow's client spends longer on a point than a small model on the step. So in a SQLite file,
     all but each curve's newest point, which MLflow also keeps elsewhere, go straight to its table.
     """
-    file = backend.database(client.tracking_uri)
+    file = addresses.sqlite_file(client.tracking_uri)
     direct, through_client = [], []
     for key, curve in curves.items():
         for step, value in curve:

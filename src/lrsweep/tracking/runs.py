@@ -45,11 +45,10 @@ class Runs:
 
     def close_abandoned(self) -> None:
         """End the runs that launches in this folder, and no longer live, have left RUNNING."""
-        client: Any = self._client
-        experiments = [e.experiment_id for e in client.search_experiments(max_results=50_000)]
+        experiments = list(backend.experiment_ids(self._client))
         where = f"attributes.status = 'RUNNING' and tags.`{_STORE}` = '{self._store.id}'"
         with self._store.lock("tracking"):
-            for run in list(backend.search(client, experiments, where)):
+            for run in list(backend.search(self._client, experiments, where)):
                 if self._abandoned(run):
                     self._end(run.info.run_id, "KILLED", "interrupted")
 

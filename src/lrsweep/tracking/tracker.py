@@ -1,30 +1,33 @@
 """Tracking beside the training: one thread talks to MLflow, and training never waits for it."""
 
+import os
 import shlex
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from lrsweep.errors import InputError, redact
+from lrsweep.errors import InputError
+from lrsweep.masking import is_masked, mask
 from lrsweep.origin import Origin
 from lrsweep.records import Record
 from lrsweep.results import History
 from lrsweep.store import Store
-from lrsweep.tracking import backend
+from lrsweep.tracking import addresses, backend
 from lrsweep.tracking.runs import Runs
 from lrsweep.trials import Job, Trial
 
-_LAUNCH_SECONDS = 6
+_SLOW_SECONDS = 5
 
 
 class Tracker:
     def __init__(self, job: Job, origin: Origin, store: Store, warn: Callable[[str], None]) -> None:
         """Connects, or raises InputError."""
-        self.uri = backend.resolve(job.tracking.uri, origin.home)
-        elsewhere = [f"tracking.uri={redact(job.tracking.uri)}"] if job.tracking.uri else []
+        self.uri = addresses.resolve(job.tracking.uri, origin.home)
+        self._masked = is_masked(job.tracking.uri or "")
+        elsewhere = [f"tracking.uri={mask(job.tracking.uri)}"] if job.tracking.uri else []
         self.command = shlex.join(["lrsweep", "ui", *elsewhere])
         self.error: str | None = None
         self._store, self._warn, self._down = store, warn, False
@@ -34,9 +37,8 @@ class Tracker:
         self._calls: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
         # A daemon, so that a server that hangs cannot hold up Ctrl-C.
         threading.Thread(target=self._serve, daemon=True).start()
-        patience = None if backend.database(self.uri) else _LAUNCH_SECONDS
         try:
-            self._client = self._required(lambda: backend.connect(self.uri, store), patience)
+            self._client = self._required(lambda: backend.connect(self.uri, store, warn))
             self._runs = Runs(self._client, store, origin.folder, job.engine.reuse)
             self._required(self._runs.close_abandoned)
         except BaseException:
@@ -96,16 +98,29 @@ class Tracker:
             experiment = self._experiments[_experiment_name(trial.job)]
             self._runs.update(experiment, record, trial.rates, history)
 
-    def _required(self, call: Callable[[], Any], patience: float | None = None) -> Any:
+    def _required(self, call: Callable[[], Any]) -> Any:
+        future = self._submit(call)
         try:
-            return self._submit(call).result(patience)
+            if not addresses.sqlite_file(self.uri) and wait([future], _SLOW_SECONDS).not_done:
+                self._warn(mask(f"Waiting for the tracker at {self.uri}"))
+            return future.result(self._patience())
         except InputError:
             raise
         except Exception as error:
+            remedy = "start or check that tracker, or leave the setting out"
+            if self._masked:
+                remedy = "if it needs the password, type that in, or set MLFLOW_TRACKING_PASSWORD"
             raise InputError(
-                f"tracking.uri={redact(self.uri)} cannot be used: start or check that tracker, or "
-                f"leave the setting out. Nothing was trained.\n({_cause(error)})"
+                f"tracking.uri={self.uri} cannot be used: {remedy}. Nothing was trained.\n"
+                f"({_cause(error)})"
             ) from None
+
+    def _patience(self) -> float | None:
+        """MLflow times its requests itself. A database's server is given as long as they are."""
+        if addresses.sqlite_file(self.uri) or not addresses.is_database(self.uri):
+            return None
+        attempts = 1 + int(os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"])
+        return attempts * float(os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"])
 
     def _attempt(self, call: Callable[[], Any]) -> Future[Any]:
         """Make a call that may fail. Once the tracker itself is down, no more are tried."""
@@ -148,4 +163,4 @@ def _experiment_name(job: Job) -> str:
 
 
 def _cause(error: Exception) -> str:
-    return redact(" ".join(str(error).split()))[:240] or "it does not answer"
+    return mask(" ".join(str(error).split()))[:240] or "it does not answer"

@@ -1,31 +1,31 @@
 """`lrsweep ui`: MLflow's own UI, small and on loopback."""
 
 import os
-import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
-from lrsweep.errors import InputError, redact
+from lrsweep import environment, masking
+from lrsweep.errors import InputError
+from lrsweep.process import kill_family
 from lrsweep.store import Store
-from lrsweep.tracking import backend
+from lrsweep.tracking import addresses, backend
 
 _HOST = "127.0.0.1"
 
 
 def serve(asked: str | None, port: int | None) -> None:
     home = Path.cwd()
-    uri = backend.resolve(asked, home)
-    if (file := backend.database(uri)) and not file.exists():
+    uri = addresses.resolve(asked, home)
+    if (file := addresses.sqlite_file(uri)) and not file.exists():
         raise InputError(f"There is no {file} yet. Run a sweep here first: lrsweep run -m")
     page = _curves_page(uri, home)
     if uri.startswith("http"):
-        print(f"Your tracker has its own UI: {redact(uri).rstrip('/')}/{page}")
+        print(f"Your tracker has its own UI: {masking.mask(uri).rstrip('/')}/{page}")
         return
 
     port = _free_port(port)
@@ -38,7 +38,7 @@ def serve(asked: str | None, port: int | None) -> None:
     with tempfile.TemporaryFile("w+") as log:
         server = subprocess.Popen(
             [sys.executable, "-m", "mlflow", *arguments],
-            env=os.environ | quiet,
+            env=os.environ | quiet | environment.SAFE_PATH,
             stdout=log,
             stderr=log,
             start_new_session=True,
@@ -54,26 +54,34 @@ def serve(asked: str | None, port: int | None) -> None:
         except KeyboardInterrupt:
             pass  # the way to stop it
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(server.pid, signal.SIGTERM)
+            if server.poll() is None:
+                kill_family(server.pid)
             server.wait()
 
 
 def _curves_page(uri: str, home: Path) -> str:
     """The chart view of the experiment that was last swept."""
     try:
-        client = backend.connect(uri, Store(home))
-        experiments = [found.experiment_id for found in client.search_experiments()]
-        latest = client.search_runs(experiments, "tags.`lrsweep.kind` != ''", max_results=1)
+        client = backend.connect(uri, Store(home), print)
+        latest = [
+            run.info
+            for some in backend.batches(list(backend.experiment_ids(client)))
+            for run in client.search_runs(some, "tags.`lrsweep.kind` != ''", max_results=1)
+        ]
+    except InputError:
+        raise
     except Exception as error:
-        raise InputError(redact(f"{uri} cannot be opened: {error}")) from None
+        raise InputError(f"{uri} cannot be opened: {error}") from None
+    if not latest:
+        return ""
+    experiment = max(latest, key=lambda run: run.start_time).experiment_id
     view = {
         "workflowType": "machine_learning",
         "compareRunsMode": "CHART",
         "searchFilter": "tags.`lrsweep.kind` = 'trial'",
     }
     query = urlencode(view, quote_via=quote)
-    return f"#/experiments/{latest[0].info.experiment_id}/runs?{query}" if latest else ""
+    return f"#/experiments/{experiment}/runs?{query}"
 
 
 def _listens(port: int) -> bool:

@@ -12,7 +12,7 @@ from lrsweep.errors import InputError
 from lrsweep.identity import digest, digest_path
 from lrsweep.settings import within
 from lrsweep.task import Task
-from lrsweep.training import feeds, graphs
+from lrsweep.training import defaults, feeds, graphs
 from lrsweep.training.loop import KerasTrainer
 from lrsweep.training.seeding import reseed
 from lrsweep.training.watched import Watched
@@ -83,12 +83,12 @@ class Custom:
 def _call(recipe: Recipe, imports: usercode.Imports) -> Task:
     reference = recipe.settings["workload.factory"]
     imports.reset(reference)
-    keras.backend.clear_session(free_memory=False)
+    defaults.for_factory()
     reseed(0)  # what a module draws on import is the same for every seed
     if recipe.pickled:
         factory = pickle.loads(recipe.pickled)
     else:
-        factory = usercode.load("workload.factory", reference, recipe.home)
+        factory = usercode.load("workload.factory", reference, recipe.code)
     reseed(recipe.settings["seed"])
     prefix = "workload.args."
     workload = within(recipe.settings, "workload").items()

@@ -62,7 +62,9 @@ def train(trainer: Trainer, segment: Segment, machine: Machine) -> Trained:
     done = history.steps == len(segment.rates)
     snapshot = model = None
     if segment.forks or not done:
-        snapshot = Snapshot.save(segment.stem, segment.rates, history, trainer.state())
+        snapshot = Snapshot.save(
+            segment.stem, segment.rates, history, trainer.state(), segment.trials
+        )
     if done and segment.save_model:
         trainer.save(model := Snapshot.name(segment.stem, segment.rates).with_suffix(".keras"))
     if done and segment.final:

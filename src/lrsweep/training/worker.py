@@ -9,11 +9,12 @@ import tensorflow as tf
 from lrsweep import hardware, usercode
 from lrsweep.errors import InputError, WorkerError
 from lrsweep.identity import digest
+from lrsweep.process import Stale
 from lrsweep.results import Machine
 from lrsweep.schedules import Rates
 from lrsweep.segments import Segment, Trained
 from lrsweep.settings import Settings, within
-from lrsweep.training import downloads, networks, trainer
+from lrsweep.training import defaults, networks, trainer
 from lrsweep.training.custom import Custom
 from lrsweep.training.loop import KerasTrainer
 from lrsweep.training.quadratic import Quadratic
@@ -30,6 +31,7 @@ class Service:
         tf.config.experimental.enable_op_determinism()
         self._threads, self._device, self._slot = threads, device, slot
         self._placed: tuple[Machine, int] | None = None
+        self._code: str | None = None  # the reference to the user's code that has run here
         self._imports = usercode.Imports()
         self._built: dict[str, trainer.Trainer] = {}
 
@@ -37,6 +39,8 @@ class Service:
         try:
             self.describe()
             return getattr(self, name)(*arguments)
+        except Stale as stale:
+            return stale
         except BaseException as error:
             self._built.clear()
             if isinstance(error, InputError):
@@ -59,17 +63,23 @@ class Service:
             self._placed = machine, len(gpus) if mine else 0
         return self._placed
 
-    def download(self, name: str) -> Path:
-        return downloads.download(name)
+    def _admit(self, reference: str | None) -> None:
+        """What the user's code does to the process must not reach other code, or a built-in."""
+        if self._code not in (None, reference):
+            raise Stale
+        self._code = reference
 
     def rates(
         self, settings: Settings, steps_per_epoch: int, home: Path
     ) -> tuple[Rates, tuple[Path, ...]]:
+        self._admit(settings["decay.function"])
         self._built.clear()  # the workload's modules are about to be forgotten
+        defaults.for_factory()
         self._imports.reset(settings["decay.function"])
         return usercode.custom_rates(settings, steps_per_epoch, home), self._imports.sources()
 
     def probe(self, recipe: Recipe, twice: bool) -> Probe:
+        self._admit(recipe.settings["workload.factory"])
         self._built.clear()
         earlier = Custom(recipe, self._imports).fingerprint if twice else None
         custom = Custom(recipe, self._imports)
@@ -84,6 +94,7 @@ class Service:
 
     def train(self, segment: Segment) -> Trained:
         settings, key = segment.recipe.settings, segment.recipe.key
+        self._admit(settings.get("workload.factory"))
         if settings["workload"] != "custom":  # built-in workloads take the seed as an input
             key = digest(within(settings, "workload", "data", "optimizer", "batch_size"))
         if key not in self._built:
@@ -95,6 +106,7 @@ class Service:
         return trainer.train(built, segment, self.describe()[0])
 
     def _build(self, recipe: Recipe, probe: Probe) -> trainer.Trainer:
+        defaults.for_built_in()
         if recipe.settings["workload"] == "quadratic":
             return Quadratic(recipe.settings, on_gpu=self.describe()[1] > 0)
         if probe.data:

@@ -1,0 +1,54 @@
+"""Following a project that was moved or copied. MLflow stores each artifact's absolute path."""
+
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+OURS = "mlartifacts"  # beside the database
+_IN_A_PROJECT = re.compile(rf"(?P<home>.*)/(?P<inside>{OURS}(/\w+/artifacts)?|mlruns/\d+(/.*)?)")
+_USED = """
+    SELECT artifact_location FROM experiments WHERE artifact_location LIKE 'file:%/mlartifacts'
+    OR EXISTS (SELECT 1 FROM runs JOIN tags USING (run_uuid)
+        WHERE runs.experiment_id = experiments.experiment_id AND key = 'lrsweep.kind')"""
+_ADOPT = """
+    UPDATE tags SET value = ? WHERE key = 'lrsweep.store'
+    AND run_uuid IN (SELECT run_uuid FROM runs WHERE status = 'RUNNING')"""
+
+
+def follow(file: Path, store_id: str) -> None:
+    """Point the locations in a SQLite store at the folder where it now lies."""
+    here = file.resolve().parent
+    with closing(sqlite3.connect(file, timeout=60)) as database, database:
+        left = set()
+        for [location] in database.execute(_USED).fetchall():
+            home, inside = _split(location)
+            if home and home.resolve() != here and (inside == OURS or (here / inside).is_dir()):
+                left.add(home)
+        if not left:
+            return
+
+        for [location] in database.execute("SELECT artifact_location FROM experiments").fetchall():
+            home, inside = _split(location)
+            if home in left:
+                update = "UPDATE experiments SET artifact_location = ? WHERE artifact_location = ?"
+                database.execute(update, ((here / inside).as_uri(), location))
+        for run, location in database.execute("SELECT run_uuid, artifact_uri FROM runs").fetchall():
+            home, inside = _split(location)
+            # Where only the database has moved, its earlier runs keep the artifacts that they have.
+            if home and home in left and ((here / inside).exists() or not (home / inside).exists()):
+                update = "UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?"
+                database.execute(update, ((here / inside).as_uri(), run))
+        database.execute(_ADOPT, (store_id,))  # so that the next launch here can close them
+
+
+def _split(location: str | None) -> tuple[Path | None, str]:
+    """The project that a location lies in, if any, and where in it."""
+    if location and location.startswith("file:"):
+        location = Path(url2pathname(urlsplit(location).path)).as_posix()
+    found = _IN_A_PROJECT.fullmatch(location or "")
+    if not found or not Path(found["home"]).is_absolute():
+        return None, ""
+    return Path(found["home"]), found["inside"]
