@@ -1,13 +1,10 @@
 """Finding the data that the settings name, and preparing it once."""
 
-import shutil
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from lrsweep.data import arrays, splits
+from lrsweep.data import arrays, examples, prepared, splits
 from lrsweep.errors import InputError
 from lrsweep.identity import digest, digest_path, versions
 from lrsweep.settings import Settings, within
@@ -26,30 +23,26 @@ def prepare(settings: Settings, home: Path, cache: Path, download: Callable[[str
         content = digest({file.name: digest_path(file) for file in files if file.is_file()})
 
     folder = cache / digest(content, within(settings, "data"), versions())
-    if not folder.exists():
-        raw = _read(path, settings)
-        cache.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(dir=cache, prefix=".draft-"))
-        try:
-            splits.save(raw, settings, draft / "data")
-            with suppress(OSError):  # another launch got there first
-                (draft / "data").rename(folder)
-        finally:
-            shutil.rmtree(draft)
+    if not prepared.is_whole(folder):
+        read = _read(path, settings)
+        with prepared.writing(folder) as draft:
+            splits.save(read, settings, draft)
     return folder
 
 
-def _read(path: Path | None, settings: Settings) -> arrays.Arrays:
+def _read(path: Path | None, settings: Settings) -> examples.Examples:
     if path is None:
         from sklearn.datasets import load_digits
 
         digits = load_digits()
-        return {"x_train": digits.images.astype("uint8"), "y_train": digits.target}
+        raw = {"x_train": digits.images.astype("uint8"), "y_train": digits.target}
+        return examples.from_arrays(raw, settings)
     if path.is_dir() or path.name.lower().endswith((".npz", ".tar.gz")):
-        for key in settings.keys() & {"data.label", "data.drop"}:
-            raise InputError(f"{key} is for CSV files, which {path.name} is not. Leave it out.")
-        return arrays.read(path)
+        if keys := sorted(settings.keys() & {"data.label", "data.drop"}):
+            raise InputError(f"{keys[0]} is for tables, which {path.name} is not. Leave it out.")
+        return examples.from_arrays(arrays.read(path), settings)
 
     from lrsweep.data import table
 
-    return table.read(path, settings.get("data.label"), settings.get("data.drop", []))
+    label, drop = settings.get("data.label"), settings.get("data.drop", [])
+    return table.read(path, label, drop, settings.get("data.target"))

@@ -1,123 +1,71 @@
-"""From raw arrays to the splits that a network trains on."""
+"""From examples to the splits that a network trains on."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lrsweep.data.arrays import Arrays
+from lrsweep.data import features, notes
+from lrsweep.data.description import Description, Encoding
+from lrsweep.data.examples import Examples
 from lrsweep.errors import InputError
 from lrsweep.identity import digest
 from lrsweep.settings import Settings
 
-
-@dataclass(frozen=True)
-class Description:
-    """What a network needs to know of its data. Statistics come from the training split alone."""
-
-    sizes: dict[str, int]
-    shape: list[int]
-    classes: int  # 0 where the target is a number
-    x_offset: list[float]  # by column for a table, else one value
-    x_scale: list[float]
-    y_offset: float
-    y_scale: float
-    content: str
-
-    @classmethod
-    def load(cls, folder: Path) -> "Description":
-        return cls(**json.loads((folder / "description.json").read_text()))
+__all__ = ["Description", "load", "save"]
 
 
-def save(raw: Arrays, settings: Settings, folder: Path) -> None:
-    """Check, split and describe the data, and write it where workers can map it."""
-    source = f"data.path={settings['data.path']}" if "data.path" in settings else "The data"
-    parts = [
-        _checked(raw[f"x_{name}"], raw[f"y_{name}"], name, source)
-        for name in ("train", "test")
-        if f"x_{name}" in raw
-    ]
-    if len({(x.shape[1:], y.dtype.kind in "US") for x, y in parts}) > 1:
-        raise InputError(f"{source}: its training and test examples differ in shape or kind.")
-    x, y = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    classes = 0
-    if _target(x, y, settings, source) == "class":
-        names, y = np.unique(y, return_inverse=True)
-        if not 2 <= (classes := len(names)) <= len(y) / 2:
-            raise InputError(
-                f"{source}: {classes} classes among {len(y)} examples. "
-                "Check data.label, or set data.target=number."
-            )
-    chosen = _choose(y if classes else np.zeros(len(y), int), len(parts[0][0]), settings)
-
-    arrays = {f"x_{name}": x[rows] for name, rows in chosen.items()}
-    y = y.astype(np.int32) if classes else y.astype(np.float32)[:, None]
-    arrays |= {f"y_{name}": y[rows] for name, rows in chosen.items()}
-    x, y = arrays["x_train"], arrays["y_train"]
-    if x.ndim == 2:
-        offset, scale = x.mean(axis=0, dtype=np.float64), x.std(axis=0, dtype=np.float64)
+def save(examples: Examples, settings: Settings, folder: Path) -> None:
+    """Split, encode and describe the data, and write it where workers can map it."""
+    x, y, classes = examples.x, examples.target.y, len(examples.target.classes)
+    chosen = _choose(y if classes else np.zeros(len(y), np.int8), examples.test_from, settings)
+    if isinstance(x, list):
+        encoding = features.fit(x, chosen["train"])
+        arrays = {f"x_{name}": features.encode(x, encoding, rows) for name, rows in chosen.items()}
     else:
-        offset, scale = np.zeros(1), np.array([max(float(x.max()), -float(x.min()))])
-    description = Description(
-        sizes={name: len(rows) for name, rows in chosen.items()},
-        shape=list(x.shape[1:]),
+        encoding = Encoding([], [], [])
+        arrays = {f"x_{name}": x[rows] for name, rows in chosen.items()}
+    y_shift = 0.0 if classes else features.needed_shift(y[chosen["train"]])
+    y = y if classes else (y - y_shift).astype(np.float32)[:, None]
+    arrays |= {f"y_{name}": y[rows] for name, rows in chosen.items()}
+
+    x_offset, x_scale = _input_statistics(arrays["x_train"], len(encoding.categories))
+    sizes = {name: len(rows) for name, rows in chosen.items()}
+    # A stored model holds the encoding, so it is no model of equal arrays under other names.
+    front = None if encoding.changes_nothing else asdict(encoding)
+    Description(
+        sizes=sizes,
+        shape=list(arrays["x_train"].shape[1:]),
         classes=classes,
-        x_offset=offset.tolist(),
-        x_scale=np.where(scale > 0, scale, 1).tolist(),
-        y_offset=float(y.mean(dtype=np.float64)),
-        y_scale=float(y.std(dtype=np.float64)) or 1.0,
-        content=digest(classes, list(arrays), *arrays.values()),
-    )
-    folder.mkdir()
+        x_offset=x_offset,
+        x_scale=x_scale,
+        y_shift=y_shift,
+        y_offset=float(arrays["y_train"].mean(dtype=np.float64)),
+        y_scale=float(arrays["y_train"].std(dtype=np.float64)) or 1.0,
+        encoding=encoding,
+        content=digest(classes, front, y_shift, list(arrays), *arrays.values()),
+        notes=notes.write(examples, sizes),
+    ).save(folder)
     for name, array in arrays.items():
         np.save(folder / name, array)
-    (folder / "description.json").write_text(json.dumps(asdict(description)))
 
 
 def load(folder: Path, split: str) -> tuple[NDArray[Any], ...]:
     return tuple(np.load(folder / f"{axis}_{split}.npy", mmap_mode="r") for axis in "xy")
 
 
-def _checked(x: NDArray[Any], y: NDArray[Any], split: str, source: str) -> tuple[Any, Any]:
-    y = y[:, 0] if y.shape[1:] == (1,) else y
-    if y.ndim != 1 or not 1 <= x.ndim <= 4 or x.dtype.kind not in "biuf":
-        raise InputError(
-            f"{source}: x is {x.dtype} of shape {x.shape} and y has shape {y.shape}. "
-            "Give numeric rows or images, and one label for each (not one-hot)."
-        )
-    if len(x) != len(y):
-        raise InputError(f"{source}: x_{split} has {len(x)} examples and y_{split} has {len(y)}.")
-    x = x[..., None] if x.ndim in (1, 3) else x
-    with np.errstate(over="ignore"):
-        x = x if x.dtype == np.uint8 else x.astype(np.float32)
-    for name, array in {"x": x, "y": y}.items():
-        if array.dtype.kind == "f" and (bad := np.argwhere(~np.isfinite(array))).size:
-            raise InputError(
-                f"{source}: {name}_{split}[{bad[0, 0]}] is missing or infinite. "
-                "Fill or remove such examples."
-            )
-    return x, y
-
-
-def _target(x: NDArray[Any], y: NDArray[Any], settings: Settings, source: str) -> str:
-    asked: str | None = settings.get("data.target")
-    if y.dtype.kind in "US":
-        if asked == "number":
-            raise InputError(f"data.target=number: the labels are text, such as {str(y[0])!r}.")
-        return "class"
-    if asked:
-        return asked
-    if (y % 1).any():
-        return "number"
-    if x.ndim > 2 or settings["data"] != "file" or np.isin(y, (0, 1)).all():
-        return "class"
-    raise InputError(
-        f"{source}: its labels are whole numbers from {y.min():g} to {y.max():g}, which could be "
-        "classes or amounts. Set data.target=class or data.target=number."
-    )
+def _input_statistics(x: NDArray[Any], categories: int) -> tuple[list[float], list[float]]:
+    """The offsets and scales that standardise a table's numbers, or bring pixels within 1."""
+    if x.ndim > 2:
+        return [0.0], [max(float(x.max()), -float(x.min())) or 1.0]
+    offsets, scales = [], []
+    for at in range(x.shape[1] - categories):  # one at a time, to spare a float64 copy of all
+        column = x[:, at].astype(np.float64)
+        offsets.append(float(column.mean()))
+        scales.append(float(column.std()) or 1.0)
+    return offsets, scales
 
 
 def _choose(strata: NDArray[Any], own_test_from: int, settings: Settings) -> dict[str, Any]:

@@ -29,8 +29,10 @@ class KerasTrainer:
         settings: Settings,
         weights_for: Callable[[int], State] | None = None,
         evaluation_batch: int | None = None,
+        for_saving: Callable[[Any], Any] = lambda model: model,
     ) -> None:
         """With `weights_for`, a seed changes only those weights, so one trace serves all seeds."""
+        self._for_saving = for_saving
         self._task, self._model, self._weights_for = task, task.model, weights_for
         sizes = dict.fromkeys(_PREFIXES, evaluation_batch or settings["batch_size"])
         self.feeds = {
@@ -168,7 +170,7 @@ class KerasTrainer:
     def save(self, path: Path) -> None:
         self._model.compiled = False  # so that loading needs neither the loss nor the metrics
         try:
-            self._model.save(path)
+            self._for_saving(self._model).save(path)
         finally:
             self._model.compiled = True
 

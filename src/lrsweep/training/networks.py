@@ -1,16 +1,17 @@
-"""The built-in networks. Each takes raw inputs and, for a number, predicts in its own units."""
+"""The built-in networks. Each scales its inputs and, for a number, predicts in its own units."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
-from keras import layers
+from keras import layers, ops
 
 from lrsweep.data import splits
 from lrsweep.settings import Settings
 from lrsweep.task import Task
+from lrsweep.training import raw_inputs
 from lrsweep.training.loop import KerasTrainer
 from lrsweep.training.trainer import State
 
@@ -34,7 +35,8 @@ def trainer(settings: Settings, folder: Path) -> KerasTrainer:
         metrics = [keras.metrics.SparseCategoricalAccuracy("accuracy")]
     arrays: dict[str, Any] = {name: splits.load(folder, name) for name in data.sizes}
     task = Task(model=network(settings, data, 0), loss=loss, metrics=metrics, **arrays)
-    return KerasTrainer(task, settings, weights_for, _EVALUATION_BATCH)
+    for_saving = partial(raw_inputs.wrap, data=data)
+    return KerasTrainer(task, settings, weights_for, _EVALUATION_BATCH, for_saving)
 
 
 def network(settings: Settings, data: splits.Description, seed: int) -> Any:
@@ -49,7 +51,7 @@ def network(settings: Settings, data: splits.Description, seed: int) -> Any:
 
     inputs = keras.Input(data.shape)
     if len(data.shape) == 1:
-        x = layers.Normalization(mean=data.x_offset, variance=np.square(data.x_scale))(inputs)
+        x = _table_features(inputs, data)
     else:
         x = layers.Rescaling(1 / data.x_scale[0])(inputs)
     for filters in settings.get("workload.filters", []):
@@ -67,3 +69,16 @@ def network(settings: Settings, data: splits.Description, seed: int) -> Any:
     if not data.classes:
         x = layers.Rescaling(data.y_scale, data.y_offset)(x)
     return keras.Model(inputs, x)
+
+
+def _table_features(inputs: Any, data: splits.Description) -> Any:
+    """Categories stay indices until here, since one-hot rows would multiply the data's size."""
+    count, categories = len(data.x_offset), data.encoding.categories
+    parts = []
+    if count:
+        standardise = layers.Normalization(mean=data.x_offset, variance=np.square(data.x_scale))
+        parts.append(standardise(inputs[:, :count] if categories else inputs))
+    for at, category in enumerate(categories, start=count):
+        # An unknown category, whose index is negative, becomes all zeros.
+        parts.append(ops.one_hot(ops.cast(inputs[:, at], "int32"), category.size))
+    return ops.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]

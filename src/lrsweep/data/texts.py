@@ -1,0 +1,70 @@
+"""One column's cells as its distinct texts, so that each text is interpreted only once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from lrsweep.data.cells import END_OF_CELL
+from lrsweep.data.problems import listed, quoted
+from lrsweep.data.words import MISSING_NUMBER
+
+Mask = NDArray[np.bool_]
+"""A choice among a column's distinct texts."""
+
+
+@dataclass(frozen=True)
+class Texts:
+    name: str
+    spellings: Any  # the distinct cells as the file has them, in an Arrow array
+    codes: NDArray[Any]  # for each row, the index of its cell among those
+    lines: NDArray[np.uint32]
+
+    @classmethod
+    def of(cls, name: str, buffer: bytearray, lines: NDArray[np.uint32], kept: Any) -> "Texts":
+        """`kept` says of each row whether to take it; None takes all."""
+        whole = pa.array([buffer], pa.large_string())
+        cells = pc.split_pattern(whole, END_OF_CELL).flatten()[:-1]
+        if kept is not None:
+            cells, lines = cells.filter(kept), lines[kept]
+        encoded = cells.dictionary_encode()
+        codes = encoded.indices.to_numpy().astype(np.min_scalar_type(len(encoded.dictionary)))
+        return cls(name, encoded.dictionary, codes, lines)
+
+    @cached_property
+    def trimmed(self) -> Any:
+        return pc.utf8_trim_whitespace(self.spellings)
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes, minlength=len(self.spellings))
+
+    @cached_property
+    def present(self) -> Mask:
+        return ~self.among(MISSING_NUMBER)
+
+    def among(self, words: tuple[str, ...]) -> Mask:
+        return np.asarray(pc.is_in(pc.utf8_lower(self.trimmed), pa.array(words)))
+
+    def matching(self, pattern: str) -> Mask:
+        return np.asarray(pc.match_substring_regex(self.trimmed, f"^(?:{pattern})$"))
+
+    def rows(self, chosen: Mask) -> int:
+        return int(self.counts[chosen].sum())
+
+    def share(self, chosen: Mask) -> float:
+        """Of the rows that have a value, the share that has one of these."""
+        return self.rows(chosen & self.present) / max(self.rows(self.present), 1)
+
+    def cite(self, chosen: Mask, most: int = 3) -> str:
+        """Where those texts are: "column age, line 7 ('4o'), line 9 ('x') and 2 more"."""
+        found = np.flatnonzero(chosen[self.codes])
+        cells = (
+            f"line {self.lines[row]} ({quoted(self.trimmed[self.codes[row]].as_py())})"
+            for row in found
+        )
+        return f"column {self.name}, {listed(cells, len(found), most)}"
