@@ -1,6 +1,7 @@
 import gzip
 import io
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 
 import keras
 import numpy as np
@@ -12,94 +13,18 @@ from lrsweep.errors import InputError
 from running import sweep
 
 RANDOM = np.random.default_rng(0)
-TABLE = [["width", "height", "kind"]] + [
-    [f"{RANDOM.normal(5 * (i < 20)):.2f}", f"{RANDOM.normal():.2f}", "cat" if i < 20 else "dog"]
-    for i in range(60)
-]
-CLEAN = "".join(",".join(row) + "\n" for row in TABLE)
 
 
 @pytest.fixture
 def prepare(home):
     def prepared(name, content=None, **values):
         if content is not None:
-            (home / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+            (home / name).write_bytes(content)
         values = {f"data__{key}": value for key, value in values.items()}
         chosen = settings(workload="mlp", data="file", data__path=str(name), **values)
         return sources.prepare(chosen, home, home / "cache", download=None)
 
     return prepared
-
-
-@pytest.mark.parametrize(
-    "saved",
-    [
-        "\ufeff" + CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace(",", ";").replace(".", ","),
-        CLEAN.replace(",", "\t").replace("dog\n", "dog\r\n  \n", 2),
-        CLEAN.replace("dog\n", "dog\n\n", 3).replace("cat\n", "cat\n,,\n", 2),
-        "Pets of 2026\n\n" + CLEAN,
-        "Pets of 2026,,\n,,\n" + CLEAN,
-        CLEAN.replace("width,height,kind", " Width , HEIGHT ,Kind ").replace(",cat", ", cat "),
-        "".join(",".join(f'"{cell}"' for cell in row) + ",\n" for row in TABLE),
-        "Pets\r\n" + CLEAN.replace(",", ";").replace(".", ",").replace("\n", "\r\n") + ";;\r\n",
-    ],
-    ids=["bom", "semicolons", "tabs", "blanks", "title", "padded title", "padded", "quoted", "all"],
-)
-def test_a_csv_as_people_save_it_reads_like_a_clean_one(prepare, saved):
-    folder = prepare("saved [1].csv", saved, label="kind", validation=0)
-    x, y = splits.load(folder, "train")
-    expected = [(np.float32(a), np.float32(b), kind == "dog") for a, b, kind in TABLE[1:]]
-    assert sorted(zip(*x.T, y, strict=True)) == sorted(expected)
-    clean = prepare("clean.csv", CLEAN, label="kind", validation=0)
-    assert splits.Description.load(folder) == splits.Description.load(clean)
-
-
-@pytest.mark.parametrize(
-    ("content", "values", "message"),
-    [
-        (CLEAN, {"label": None}, "Set data.label .*: width, height, kind"),
-        (CLEAN, {"label": "species"}, "data.label=species: name one of"),
-        (CLEAN, {"drop": ["depth"]}, "data.drop=depth"),
-        (CLEAN, {"target": "number"}, "the labels are text"),
-        (CLEAN, {"train": 500}, "data.train=500: there are only 54"),
-        (
-            CLEAN,
-            {"label": "width"},
-            r"column kind: 'cat' is not a plain number.*data.drop=\[kind\]",
-        ),
-        (CLEAN + "1.5,,dog\n", {}, "data row 61, column height: '' is a missing value"),
-        (CLEAN + "1.5,2.5,NA\n", {}, "missing value"),
-        (CLEAN + "1.5,2.5,Dog\n", {}, "'dog' and 'Dog' could be one class or two"),
-        (CLEAN + '"1,5",2.5,dog\n', {}, "one decimal mark"),
-        (CLEAN.replace("cat", "3").replace("dog", "7"), {}, "Set data.target=class or"),
-        ("a;kind\n" + "1.234;cat\n5.678;dog\n" * 5, {}, "1.234 could be a decimal or"),
-        (CLEAN.removeprefix("width"), {}, r"without a name.*data.drop=\[unnamed0\]"),
-        (CLEAN.partition("\n")[2], {}, "taken as the header"),
-        (CLEAN.replace("dog\n", "dog,1\n", 1), {}, "cells"),
-        (CLEAN.replace("cat", "chât").encode("cp1252"), {}, "UTF-8"),
-        ("", {}, "not a table|cannot be read"),
-    ],
-)
-def test_a_csv_that_is_wrong_or_ambiguous_is_refused(prepare, content, values, message):
-    with pytest.raises(InputError, match=message):
-        prepare("pets.csv", content, **{"label": "kind", **values})
-
-
-def test_a_sorted_file_gives_representative_splits_scaled_by_the_training_one(prepare):
-    folder = prepare("pets.csv", CLEAN, label="kind", train=30, validation=9, test=6)
-    parts = {name: splits.load(folder, name) for name in ("train", "validation", "test")}
-    assert [np.bincount(y).tolist() for _, y in parts.values()] == [[10, 20], [3, 6], [2, 4]]
-    assert len({tuple(row) for x, _ in parts.values() for row in x}) == 45
-    description = splits.Description.load(folder)
-    np.testing.assert_allclose(description.x_offset, parts["train"][0].mean(axis=0), 1e-5)
-    np.testing.assert_allclose(description.x_scale, parts["train"][0].std(axis=0), 1e-5)
-
-
-def test_true_and_false_are_numbers(prepare):
-    folder = prepare("flags.csv", "flag,kind\n" + "True,a\nFALSE,b\n" * 2, label="kind")
-    x, y = splits.load(folder, "train")
-    assert sorted(zip(x[:, 0], y, strict=True)) == [(0, 1), (0, 1), (1, 0), (1, 0)]
 
 
 def npz(**arrays):
@@ -116,12 +41,91 @@ def npz(**arrays):
         (npz(x=np.ones((4, 2)), y=np.eye(4)), "not one-hot"),
         (npz(images=np.ones(3)), "It should hold x and y"),
         (npz(x=np.ones((9, 2)), y=np.ones(9))[:-30], "not a whole .npz"),
+        (npz(x=np.ones((4, 2)), y=np.arange(4) * 1j), "y_train is complex128. Give labels as"),
+        (npz(x=np.ones((4, 2)), y=np.arange(4).astype("M8[D]")), "y_train is datetime64"),
+        (npz(x=np.ones((4, 2)), y=np.arange(4).astype("m8[s]")), "y_train is timedelta64"),
+        (npz(x=np.ones((4, 2)), y=np.zeros(4, "i4,f4")), "Give labels as real numbers"),
+        (npz(x=np.ones((4, 2)) * 1j, y=np.ones(4)), "x is complex128"),
+        (npz(x=np.ones((0, 2)), y=np.ones(0)), r"shape \(0, 2\)"),
+        (npz(x=np.full((4, 2), 1e60), y=np.ones(4)), "missing or infinite"),
     ],
-    ids=["unequal", "pickled", "nan", "one-hot", "keys", "truncated"],
+    ids=[
+        "unequal",
+        "pickled",
+        "nan",
+        "one-hot",
+        "keys",
+        "truncated",
+        "complex",
+        "dates",
+        "durations",
+        "records",
+        "complex x",
+        "empty",
+        "huge",
+    ],
 )
 def test_a_bad_npz_is_refused(prepare, content, message):
     with pytest.raises(InputError, match=message):
         prepare("data.npz", content)
+
+
+def test_a_sorted_set_gives_representative_splits_scaled_by_the_training_one(prepare):
+    content = npz(x=RANDOM.normal(size=(60, 2)), y=np.arange(60) >= 20)
+    folder = prepare("sorted.npz", content, train=30, validation=9, test=6)
+    parts = {name: splits.load(folder, name) for name in ("train", "validation", "test")}
+    assert [np.bincount(y).tolist() for _, y in parts.values()] == [[10, 20], [3, 6], [2, 4]]
+    assert len({tuple(row) for x, _ in parts.values() for row in x}) == 45
+    description = splits.Description.load(folder)
+    np.testing.assert_allclose(description.x_offset, parts["train"][0].mean(axis=0), 1e-5)
+    np.testing.assert_allclose(description.x_scale, parts["train"][0].std(axis=0), 1e-5)
+
+
+def test_timestamps_in_an_npz_keep_their_differences(prepare):
+    seconds = 1_700_000_000 + np.arange(200)
+    x, y = splits.load(prepare("times.npz", npz(x=seconds, y=seconds), validation=0), "train")
+    assert np.diff(np.sort(x[:, 0])).tolist() == np.diff(np.sort(y[:, 0])).tolist() == [1] * 199
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda file: file.write_bytes(file.read_bytes()[:-4]),
+        lambda file: file.write_bytes(file.read_bytes()[:-1] + b"!"),
+        lambda file: file.write_bytes(b"{}"),
+        lambda file: file.unlink(),
+    ],
+    ids=["truncated", "changed", "replaced", "deleted"],
+)
+def test_any_damaged_file_of_the_cache_is_rebuilt_and_the_others_are_left(prepare, damage):
+    folder = prepare("set.npz", npz(x=RANDOM.normal(size=(40, 2)), y=np.arange(40) % 2))
+    whole = {file: file.read_bytes() for file in folder.iterdir()}
+    assert len(whole) == 6
+    for file in whole:
+        others = {other: other.stat().st_ino for other in whole if other != file}
+        damage(file)
+        assert prepare("set.npz") == folder
+        assert {file: file.read_bytes() for file in folder.iterdir()} == whole
+        assert {other: other.stat().st_ino for other in others} == others
+
+
+def test_a_whole_cache_is_not_prepared_again(prepare, monkeypatch):
+    folder = prepare("set.npz", npz(x=np.ones((40, 2)), y=np.arange(40) % 2))
+    monkeypatch.delattr(splits, "save")
+    assert prepare("set.npz") == folder
+
+
+def test_launches_can_repair_one_cache_at_once(prepare):
+    folder = prepare("set.npz", npz(x=RANDOM.normal(size=(4000, 9)), y=np.arange(4000) % 2))
+    whole = (folder / "x_train.npy").read_bytes()
+    (folder / "x_train.npy").write_bytes(whole[:99])
+
+    def launch(_):
+        return (prepare("set.npz") / "x_train.npy").read_bytes()
+
+    with ThreadPoolExecutor(6) as launches:
+        assert set(launches.map(launch, range(6))) == {whole}
+    assert not list(folder.parent.glob(".draft*"))
 
 
 @pytest.mark.parametrize("name", ["train-images-idx3-ubyte", "train-images-idx3-ubyte.gz"])

@@ -52,7 +52,8 @@ def read(path: Path, label: str | None, problems: Problems) -> Cells:
         is_unicode = text.encoding.lower().startswith(("utf", "ascii"))
         notes = [] if is_unicode else [f"decoded as {text.encoding}"]
 
-    names, buffers = [], []
+    names: list[str] = []
+    buffers = []
     for at, buffer in enumerate(collector.buffers):
         name = found.header[at].strip() if found.header else ""
         if name or re.search(rb"[^\0\s]", buffer):

@@ -20,7 +20,7 @@ class Numbers:
 
     def at(self, rows: NDArray[Any]) -> NDArray[np.float64]:
         chosen = rows if self.codes is None else self.codes[rows]
-        return self.values[chosen].astype(np.float64, copy=False)
+        return np.asarray(self.values[chosen], np.float64)
 
 
 @dataclass(frozen=True)

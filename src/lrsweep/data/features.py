@@ -73,7 +73,7 @@ def _fit_category(column: Categories, train: NDArray[Any]) -> Category:
     index_of = {name: index for index, name in enumerate(sorted(commonest))}
 
     # A saved model can only look text up, so it is told each way that a category may be spelt.
-    indices = {}
+    indices: dict[str, int] = {}
     for spelling in column.spellings:
         if (name := composed(spelling)) in index_of:
             forms = [spelling, f" {spelling}", name, unicodedata.normalize("NFD", name)]

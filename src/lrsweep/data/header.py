@@ -14,8 +14,7 @@ _MOST_NAMES = 30
 
 
 def is_header(sample: list[Row], label: str | None, problems: Problems) -> bool:
-    first = sample[0]
-    body = [row for row in sample if row.cells != first.cells]
+    first, *body = sample
     names = [cell.strip() for cell in first.cells[: reach(first.cells)]]
     below = [[row.cells[at].strip() for row in body] for at in range(len(names))]
     comes_again = [name in cells for name, cells in zip(names, below, strict=True) if name]
@@ -23,8 +22,9 @@ def is_header(sample: list[Row], label: str | None, problems: Problems) -> bool:
         return True
     is_position = label is not None and _position(label, len(names)) is not None
     if label is not None and not is_position:
-        for name, cells in zip(names, below, strict=True):
-            if _key(name) == _key(label) and name not in cells:
+        others = [row.cells for row in body if row.cells != first.cells]  # a header may be repeated
+        for at, name in enumerate(names):
+            if _key(name) == _key(label) and all(cells[at].strip() != name for cells in others):
                 return True
 
     above_values = [name for name, cells in zip(names, below, strict=True) if _are_values(cells)]

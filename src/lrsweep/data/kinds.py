@@ -43,11 +43,9 @@ def interpret(texts: Texts, mark: str, problems: Problems) -> Column:
 
     distinct = np.count_nonzero(texts.present)
     is_mostly_distinct = distinct > max(texts.rows(texts.present) / 2, _RECURRING)
-    if distinct > _FEW_LEVELS or is_mostly_distinct:
-        trimmed = numerals.with_trimmings(texts)
-        if texts.share(trimmed) > 0.9:
-            wrong = trimmed & np.isnan(numerals.parse(texts, mark))
-            problems.add(f"{texts.cite(wrong)}: more than a plain number. {remedy}")
+    has_many_values = distinct > _FEW_LEVELS or is_mostly_distinct
+    if has_many_values and (wrong := _spoilt_numbers(texts, mark)).any():
+        problems.add(f"{texts.cite(wrong)}: not a plain number. {remedy}")
     if is_mostly_distinct:
         is_prose = texts.share(texts.matching(r"(?s:.*\s.*)")) > 0.5
         return LeftOut(texts.name, "free text" if is_prose else "identifier", is_numeric=False)
@@ -83,6 +81,14 @@ def are_meant(texts: Texts, readable: Mask) -> bool:
         return share >= 0.9 or bool(np.count_nonzero(others) <= _FEW_WORDS)
     # Among a few levels, a text that keeps coming is one of them: 0, 1, 2, 3+.
     return share >= 0.9 and bool(texts.counts[others].min() < _RECURRING)
+
+
+def _spoilt_numbers(texts: Texts, mark: str) -> Mask:
+    """The cells that keep a column of measurements from being read. It is no identifier."""
+    has_fractions = texts.share(texts.matching(r"[-+]?\d*[.,]\d+")) > 0.25
+    if has_fractions or texts.share(numerals.with_trimmings(texts)) > 0.9:
+        return texts.present & np.isnan(numerals.parse(texts, mark))
+    return np.zeros_like(texts.present)
 
 
 def _numbers_rows(texts: Texts, values: NDArray[np.float64]) -> bool:

@@ -49,7 +49,7 @@ def values(texts: Texts, mark: str, target: str | None, problems: Problems) -> N
     cells = texts.trimmed.to_pylist()
     first_of_class: dict[str, int] = {}
     for at, cell in enumerate(cells):
-        first = first_of_class.setdefault(plain(cell), at)
+        first = first_of_class.setdefault(plain(cell).removesuffix("."), at)
         if composed(cells[first]) != composed(cell):
             problems.add(
                 f"{texts.cite(np.arange(len(cells)) == at, most=1)}: the labels {cells[first]!r} "

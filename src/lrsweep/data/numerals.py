@@ -57,7 +57,7 @@ def decimal_mark(columns: Iterable[Texts], delimiter: str, problems: Problems) -
     doubt = unclear.get(",") or (unclear.get(".") if delimiter == ";" else None)
     if doubt and not clear:
         problems.add(
-            f"{doubt} could be a decimal or a number of thousands. Save the file with commas "
+            f"{doubt}: this could be a decimal or a number of thousands. Save the file with commas "
             "between cells, decimal points and no thousands separators."
         )
     return "."
@@ -93,7 +93,7 @@ def odd_units(texts: Texts, is_number: Mask) -> Mask:
 
 
 def with_trimmings(texts: Texts) -> Mask:
-    """The texts that are a number and a little else, such as 5 kg, <0.1, (12.50) or '7'."""
+    """The texts that are a number and a little else, such as 5 kg, <0.1, (12.50), 3- or '7'."""
     return texts.matching(
-        rf"[<>~=('\"{_CURRENCIES}]* ?{_SIGN}\d[\d.,]*(?:[)'\"*]+| ?[\pL°][\pL°/²³.]{{0,5}})?"
+        rf"[<>~=('\"{_CURRENCIES}]* ?{_SIGN}\d[\d.,]*(?:[-)'\"*]+| ?[\pL°][\pL°/²³.]{{0,5}})?"
     )

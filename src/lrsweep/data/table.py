@@ -17,14 +17,17 @@ from lrsweep.errors import InputError
 def read(path: Path, label: str | None, drop: Sequence[str], asked: str | None) -> Examples:
     problems = Problems(path.name)
     table = cells.read(path, label, problems)
-    if len(table.names) < 2 or not len(table.lines):
+    if len(table.names) < 2:
         raise problems.refusal(NOT_A_TABLE)
+    if not len(table.lines):
+        raise problems.refusal("there are no rows below the header.")
     label_at, features_at = _chosen_columns(table, label, drop, problems)
 
     def texts(at: int, kept: Any) -> Texts:
         return Texts.of(table.names[at], table.buffers[at], table.lines, kept)
 
-    kept, unlabelled = None, []
+    kept = None
+    unlabelled: list[str] = []
     if label_at is not None:
         kept, unlabelled = _labelled_rows(texts(label_at, None), problems)
 

@@ -25,5 +25,5 @@ def composed(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Likewise, and without its case."""
-    return composed(text.casefold())
+    """Likewise, and without its case or look-alikes such as full-width letters."""
+    return composed(unicodedata.normalize("NFKC", text).casefold())
