@@ -18,7 +18,7 @@ from lrsweep.data.words import is_value
 
 END_OF_CELL = "\0"
 _SAMPLE_LINES = 200
-_CELLS_AT_ONCE = 100_000
+_CELLS_AT_ONCE = 20_000  # few enough to stay in the processor's cache
 _FOOTER_ROWS = 20
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 

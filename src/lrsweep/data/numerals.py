@@ -1,6 +1,7 @@
 """Numbers as people write them. A file has one decimal mark, which its clear cases show."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,9 @@ def parse(texts: Texts, mark: str) -> NDArray[np.float64]:
 
 
 def _values(numbers: Any, mark: str) -> Any:
+    if mark == ".":
+        with suppress(pa.ArrowInvalid):  # plain numbers, the usual case, need no rewriting
+            return numbers.cast(pa.float64()).to_numpy()
     numbers = pc.replace_substring(numbers, _MINUS, "-")
     numbers = pc.replace_substring_regex(numbers, rf"[^-+\deE{mark}]", "")
     numbers = pc.replace_substring_regex(numbers, "^[-+]([-+])", r"\1")
@@ -83,11 +87,10 @@ def _values(numbers: Any, mark: str) -> Any:
 
 def odd_units(texts: Texts, is_number: Mask) -> Mask:
     """The numbers whose unit is not the column's: 5% among plain numbers, or $5 among euros."""
-    numbers = texts.trimmed.filter(is_number)
-    units = np.zeros(len(is_number), int)
-    if pc.any(pc.match_substring_regex(numbers, f"[%{_CURRENCIES}]")).as_py():
-        symbols = pc.replace_substring_regex(numbers, f"[^%{_CURRENCIES}]", "")
-        units[is_number] = symbols.dictionary_encode().indices.to_numpy()
+    if not texts.matching(f".*[%{_CURRENCIES}].*").any():
+        return np.zeros_like(is_number)
+    symbols = pc.replace_substring_regex(texts.trimmed, f"[^%{_CURRENCIES}]", "")
+    units = symbols.dictionary_encode().indices.to_numpy()
     usual = np.bincount(units, texts.counts * is_number, minlength=1).argmax()
     return np.asarray(is_number & (units != usual))
 

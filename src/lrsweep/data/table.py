@@ -1,5 +1,6 @@
 """The reader of tables in text files: from cells to examples, or to one refusal."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,7 @@ def read(path: Path, label: str | None, drop: Sequence[str], asked: str | None) 
 
     used = features_at if label_at is None else [label_at, *features_at]
     mark = "."
-    if table.delimiter == ";" or any(b"," in table.buffers[at] for at in used):
+    if table.delimiter == ";" or any(re.search(rb",\d", table.buffers[at]) for at in used):
         mark = numerals.decimal_mark((texts(at, kept) for at in used), table.delimiter, problems)
 
     target = None if label_at is None else _target(texts(label_at, kept), mark, asked, problems)

@@ -1,5 +1,6 @@
 """One column's cells as its distinct texts, so that each text is interpreted only once."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,8 @@ from lrsweep.data.words import MISSING_NUMBER
 Mask = NDArray[np.bool_]
 """A choice among a column's distinct texts."""
 
+_POOL = pa.system_memory_pool()  # Arrow's default keeps hundreds of megabytes that it has freed
+
 
 @dataclass(frozen=True)
 class Texts:
@@ -27,17 +30,19 @@ class Texts:
     @classmethod
     def of(cls, name: str, buffer: bytearray, lines: NDArray[np.uint32], kept: Any) -> "Texts":
         """`kept` says of each row whether to take it; None takes all."""
-        whole = pa.array([buffer], pa.large_string())
-        cells = pc.split_pattern(whole, END_OF_CELL).flatten()[:-1]
+        pa.default_memory_pool().release_unused()  # what the column before this one needed
+        ends = pa.py_buffer(np.array([0, len(buffer)], np.int64))
+        whole = pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(buffer))  # not a copy
+        cells = pc.split_pattern(whole, END_OF_CELL, memory_pool=_POOL).flatten()[:-1]
         if kept is not None:
-            cells, lines = cells.filter(kept), lines[kept]
-        encoded = cells.dictionary_encode()
+            cells, lines = pc.filter(cells, kept, memory_pool=_POOL), lines[kept]
+        encoded = pc.dictionary_encode(cells, memory_pool=_POOL)
         codes = encoded.indices.to_numpy().astype(np.min_scalar_type(len(encoded.dictionary)))
         return cls(name, encoded.dictionary, codes, lines)
 
     @cached_property
     def trimmed(self) -> Any:
-        return pc.utf8_trim_whitespace(self.spellings)
+        return pc.utf8_trim_whitespace(self.spellings, memory_pool=_POOL)
 
     @cached_property
     def counts(self) -> NDArray[np.intp]:
@@ -48,7 +53,7 @@ class Texts:
         return ~self.among(MISSING_NUMBER)
 
     def among(self, words: tuple[str, ...]) -> Mask:
-        return np.asarray(pc.is_in(pc.utf8_lower(self.trimmed), pa.array(words)))
+        return self.matching(f"(?i:{'|'.join(map(re.escape, words))})")
 
     def matching(self, pattern: str) -> Mask:
         return np.asarray(pc.match_substring_regex(self.trimmed, f"^(?:{pattern})$"))
