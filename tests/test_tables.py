@@ -144,6 +144,7 @@ def test_windows_code_pages_are_read(encoding, name, kinds):
 def test_without_a_header_columns_are_chosen_by_position():
     assert Read(BODY, label="-1").rows() == pets(0, 1)
     assert Read(BODY.replace(",", ";").replace(".", ","), label="2", drop=["0"]).rows() == pets(1)
+    assert Read(BODY.replace(",", ",,"), label="4", drop=["2"]).rows() == pets(0)
     assert Read(CLEAN, label="-1", drop=["-2"]).rows() == pets(0)
 
 

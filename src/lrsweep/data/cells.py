@@ -52,18 +52,25 @@ def read(path: Path, label: str | None, problems: Problems) -> Cells:
         is_unicode = text.encoding.lower().startswith(("utf", "ascii"))
         notes = [] if is_unicode else [f"decoded as {text.encoding}"]
 
-    names: list[str] = []
-    buffers = []
-    for at, buffer in enumerate(collector.buffers):
-        name = found.header[at].strip() if found.header else ""
-        if name or re.search(rb"[^\0\s]", buffer):
-            names.append(name or (f"{UNNAMED}{len(names)}" if found.header else str(len(names))))
-            buffers.append(buffer)
+    names, buffers = _named_columns(found.header, collector.buffers)
     if collector.spanning:
         notes.append(f"quoted line breaks on {on_lines(collector.spanning)}")
     skipped = [f"{on_lines(lines)} ({what})" for what, lines in collector.skipped.items()]
     lines = np.array(collector.lines, np.uint32)
     return Cells(names, bool(found.header), found.delimiter, buffers, lines, notes, skipped)
+
+
+def _named_columns(
+    header: list[str] | None, buffers: list[bytearray]
+) -> tuple[list[str], list[bytearray]]:
+    """The columns, without those that are only a stray delimiter."""
+    filled = {at for at, buffer in enumerate(buffers) if re.search(rb"[^\0\s]", buffer)}
+    if header is None:  # an empty column before the last keeps its place, as positions name them
+        count = max(filled, default=0) + 1
+        return [str(at) for at in range(count)], buffers[:count]
+    kept = [at for at, name in enumerate(header) if name.strip() or at in filled]
+    names = [header[at].strip() or f"{UNNAMED}{position}" for position, at in enumerate(kept)]
+    return names, [buffers[at] for at in kept]
 
 
 class _Collector:
