@@ -402,3 +402,11 @@ def test_a_sweep_s_model_scores_raw_rows_as_reported_without_lrsweep():
     held_out = np.isin(prices.astype(np.float32), splits.load(read.folder, "validation")[1])
     errors = np.abs(np.load("predicted.npy")[:, 0] - prices)[held_out]
     assert errors.mean() == pytest.approx(best.val_mae, rel=1e-4)
+
+
+def test_the_plan_says_what_was_read(home, command):
+    (home / "pets.csv").write_text("size,fur,kind\n" + "1.5,long,cat\n,short,dog\n" * 10)
+    table = "workload=mlp", "data=file", "data.path=pets.csv", "data.label=-1"
+    output = command("run", *table, "dry_run=true")
+    assert "Read 20 rows (18 train, 2 validation); 2 features; 2 classes (cat, dog)" in output
+    assert "10 gaps filled in size" in output

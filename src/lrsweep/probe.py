@@ -111,7 +111,15 @@ class Prober:
         metrics = ("val_loss", *(["val_accuracy"] if data.classes else ["val_mae", "val_rmse"]))
         steps = -(-data.sizes["train"] // settings["batch_size"])
         validated = "validation" in data.sizes
-        return Probe(steps, data.content, data.content, memory, metrics * validated, folder)
+        return Probe(
+            steps,
+            data.content,
+            data.content,
+            memory,
+            metrics * validated,
+            folder,
+            notes=tuple(data.notes),
+        )
 
     def _download(self, name: str) -> Path:
         return downloads.download(name, self._terminal.download)
