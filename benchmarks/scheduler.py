@@ -16,10 +16,11 @@ from unittest import mock
 import numpy as np
 
 import lrsweep
-from lrsweep.results import History, Machine
-from lrsweep.segments import Trained
-from lrsweep.snapshots import Snapshot
-from lrsweep.sweeps import Sweep
+from lrsweep.engine.listener import Listener
+from lrsweep.engine.requests import Describe, Placement, Trained
+from lrsweep.store.snapshots import Snapshot
+from lrsweep.tracking.tracker import Tracker
+from lrsweep.trials.history import History, Machine
 
 SECONDS_PER_STEP = 60 / 500
 MACHINE = Machine("simulated", 1, "simulated")
@@ -37,12 +38,11 @@ class Simulation:
     def now(self):
         return time.perf_counter() + self.skipped
 
-    def submit(self, name, *arguments):
+    def submit(self, segment):
         future = Future()
-        if name == "describe":
-            future.set_result((MACHINE, 0))
+        if isinstance(segment, Describe):
+            future.set_result(Placement(MACHINE, gpus=0))
             return future
-        [segment] = arguments
         start = segment.snapshot.step if segment.snapshot else 0
         self.busy += (seconds := (len(segment.rates) - start) * SECONDS_PER_STEP)
         self.first = self.first or self.now()
@@ -53,11 +53,13 @@ class Simulation:
         due, _, future, segment = heapq.heappop(self.running)
         if self.tracker:  # its work takes real time too
             with contextlib.suppress(TimeoutError):
-                self.tracker._submit(lambda: None).result(max(0, due - self.now()))
+                self.tracker._background.submit(lambda: None).result(max(0, due - self.now()))
         self.skipped += max(0, due - self.now())
         self.last = self.now()
-        history = History(np.linspace(2, 1, len(segment.rates), dtype="f4"), machines=(MACHINE,))
-        snapshot = Snapshot(Snapshot.name(segment.stem, segment.rates)) if segment.forks else None
+        history = History(
+            segment.rates, np.linspace(2, 1, len(segment.rates), dtype="f4"), machines=(MACHINE,)
+        )
+        snapshot = Snapshot.named(segment.prefix, segment.rates) if segment.forks else None
         future.set_result(Trained(history, snapshot))
         return future
 
@@ -69,20 +71,19 @@ class Simulation:
 
 
 def simulate(workers, tracked, seeds):
-    simulation, track = Simulation(workers), Sweep.track
+    simulation = Simulation(workers)
 
-    def noting(sweep, jobs):
-        if tracked:
-            track(sweep, jobs)
-            simulation.tracker = sweep.tracker
+    def tracker(*arguments):
+        simulation.tracker = Tracker(*arguments) if tracked else None
+        return simulation.tracker or Listener()
 
     with (
         tempfile.TemporaryDirectory() as home,
         contextlib.chdir(home),
         contextlib.redirect_stdout(io.StringIO()),
-        mock.patch("lrsweep.crew.Crew.pool", simulation),
-        mock.patch("lrsweep.engine.SimpleQueue", lambda: simulation),
-        mock.patch.object(Sweep, "track", noting),
+        mock.patch("lrsweep.workers.workers.Workers._open_pool", lambda *_: simulation),
+        mock.patch("lrsweep.engine.scheduler.SimpleQueue", lambda: simulation),
+        mock.patch("lrsweep.launch.session.Tracker", tracker),
     ):
         result = lrsweep.sweep("workload.size=32", f"seed=range({seeds})")
     assert result.problem is None, result.problem

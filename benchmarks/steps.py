@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from lrsweep import schema, settings
-from lrsweep.data import sources
+from lrsweep.config import schema, settings
+from lrsweep.data import datasets
 from lrsweep.training import networks
-from lrsweep.training.quadratic import Quadratic
+from lrsweep.training.quadratic import QuadraticTrainer
 from timing import FASHION
 
 RATES = np.full(200, 0.01, np.float32)
@@ -23,7 +23,6 @@ def best(call):
 
 
 def step_seconds(trainer):
-    trainer.steps_per_epoch = 100
     trainer.restore(0, 0, None)
     return best(lambda: trainer.advance(0, RATES)) / len(RATES)
 
@@ -45,13 +44,14 @@ if __name__ == "__main__":
     print(f"Scaling the quadratic's matrix once, through memory: {streaming * 1e3:.1f} ms")
 
     config = asdict(schema.Config())
-    seconds = step_seconds(Quadratic(settings.effective(config), on_gpu=False))
+    seconds = step_seconds(QuadraticTrainer(settings.effective(config), on_gpu=False))
     print(f"quadratic: {seconds * 1e3:.2f} ms a step, {streaming / seconds:.1f}x memory's limit")
     config["data"] |= {"name": "fashion_mnist", "path": FASHION, "train": 10_000}
     for config["workload"]["name"] in ("mlp", "cnn"):
         with tempfile.TemporaryDirectory() as cache:
             chosen = settings.effective(config)
-            trainer = networks.trainer(chosen, sources.prepare(chosen, Path(), Path(cache), None))
+            dataset = datasets.Datasets(Path(), Path(cache)).get(chosen)
+            trainer = networks.trainer(chosen, dataset.folder)
             seconds = step_seconds(trainer)
         share = operations(trainer._model) / seconds / peak
         print(f"{chosen['workload']}: {seconds * 1e3:.2f} ms a step, {share:.0%} of its rate")

@@ -3,26 +3,61 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from lrsweep import schedules, schema
-from lrsweep.records import Record
-from lrsweep.settings import GROUPS, effective
-from lrsweep.trials import Objective
+import numpy as np
+
+from lrsweep.config import schema
+from lrsweep.config.concealed import Concealed
+from lrsweep.config.jobs import Job
+from lrsweep.config.origin import Origin
+from lrsweep.config.schema import GROUPS
+from lrsweep.config.settings import effective
+from lrsweep.schedules.rates import Schedule, compute_rates
+from lrsweep.store.records import Record
+from lrsweep.trials.objective import Objective
+from lrsweep.trials.trial import Probe, Recipe, Trial
 
 
-def settings(**values):
+def config(**values):
     """`decay__rate=0.5` stands for `decay.rate=0.5`."""
     config = asdict(schema.Config())
     for key, value in values.items():
         group, _, name = key.partition("__")
-        if group in GROUPS:
+        if name or group in GROUPS:
             config[group][name or "name"] = value
         else:
             config[key] = value
-    return effective(config)
+    return config
+
+
+def settings(**values):
+    return effective(config(**values))
+
+
+def job(folder=Path("0"), **values):
+    chosen = config(**values)
+    return Job.of(Concealed.of(chosen, chosen), (), 0, folder)
+
+
+_JOB = job()
+
+
+def trial(rates, name="a", lineage="lineage"):
+    """A trial of the quadratic on these rates."""
+    return Trial(
+        id=name,
+        lineage=lineage,
+        job=_JOB,
+        recipe=Recipe.of(_JOB, Origin(Path(), Path())),
+        probe=Probe(10, "fingerprint", "version", memory=1),
+        schedule=Schedule.of(np.array(rates)),
+        steps=len(rates),
+        objective=Objective("train_loss", "min", "last"),
+        sources={},
+    )
 
 
 def rates(steps_per_epoch=10, **values):
-    return schedules.rates(settings(**values), steps_per_epoch)
+    return compute_rates(settings(**values), steps_per_epoch)
 
 
 def record(value, base, status="finished", direction="min", version="v", job=0, **changes):

@@ -11,7 +11,7 @@ from running import TASKS, Processes
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # before anything imports MLflow
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +22,26 @@ def home(tmp_path, monkeypatch):
     (folder := tmp_path / "home").mkdir()
     monkeypatch.chdir(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    from lrsweep.tracking import databases
+
+    databases.create(file := tmp_path_factory.mktemp("mlflow") / "empty.db")
+    return file
+
+
+@pytest.fixture(autouse=True)
+def quick_database(request, monkeypatch, empty_database):
+    """Making MLflow's tables takes longer than most sweeps here, so most tests get a copy."""
+
+    def copy(file):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(empty_database, file)
+
+    if not request.node.get_closest_marker("real_database"):
+        monkeypatch.setattr("lrsweep.tracking.databases.create", copy)
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 from building import record, settings
-from lrsweep.advice import advise
-from lrsweep.analysis import analyse
-from lrsweep.range_test import suggest
+from lrsweep.sweeps.range_test import suggest
+from lrsweep.verdict.advice import advise
+from lrsweep.verdict.analysis import analyse
 from running import latest, summary, sweep
 
 BASES = {

@@ -9,8 +9,10 @@ import yaml
 from hatchling.builders.wheel import WheelBuilder
 
 import lrsweep
-from lrsweep import hardware, schema
+from lrsweep.config import schema
 from lrsweep.errors import InputError
+from lrsweep.training.devices import gpu_for
+from lrsweep.workers import sizing
 from running import ROOT, SMALL, client, curve, latest, metrics_files, rows, runs, summary, sweep
 
 
@@ -146,10 +148,10 @@ def test_help_explains_the_product_and_the_driver_needs_no_tensorflow(processes)
 
 
 def test_each_worker_takes_its_own_gpu_or_the_cpu():
-    assert [hardware.gpu_for("auto", ["a", "b"], slot) for slot in range(3)] == [0, 1, 0]
-    assert hardware.gpu_for("cpu", ["a"], 0) is None
-    assert hardware.gpu_for("auto", [], 0) is None
-    assert hardware.workers(schema.Engine(), threads=1, gpus=3, memory=1) == 3
+    assert [gpu_for("auto", ["a", "b"], slot) for slot in range(3)] == [0, 1, 0]
+    assert gpu_for("cpu", ["a"], 0) is None
+    assert gpu_for("auto", [], 0) is None
+    assert sizing.workers(schema.Engine(), threads=1, gpus=3, memory=1, held=0) == 3
 
 
 def test_asking_for_a_gpu_without_one_is_an_error(monkeypatch):
@@ -167,13 +169,13 @@ def test_workers_fit_the_memory_of_a_control_group(tmp_path, monkeypatch):
     }.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    limit = hardware.memory_limit(tmp_path)
+    limit = sizing.memory_limit(tmp_path)
     assert limit == 3e9
-    monkeypatch.setattr(hardware, "memory_limit", lambda: limit)
-    monkeypatch.setattr(hardware, "cores", lambda: 12)
-    assert hardware.threads(schema.Engine(), trials=20, memory=10**9) == 4
-    assert hardware.threads(schema.Engine(), trials=2, memory=10**9) == 6
-    assert hardware.workers(schema.Engine(), threads=1, gpus=0, memory=10**9) <= 3
+    monkeypatch.setattr(sizing, "memory_limit", lambda: limit)
+    monkeypatch.setattr(sizing, "cores", lambda: 12)
+    assert sizing.threads(schema.Engine(), width=20, memory=10**9) == 4
+    assert sizing.threads(schema.Engine(), width=2, memory=10**9) == 6
+    assert sizing.workers(schema.Engine(), threads=1, gpus=0, memory=10**9, held=0) <= 3
 
 
 def test_a_wheel_works_from_an_empty_folder(processes, tmp_path):

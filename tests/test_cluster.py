@@ -1,11 +1,13 @@
+import os
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lrsweep import cluster
+from lrsweep.digests import versions
 from lrsweep.errors import InputError
-from lrsweep.identity import versions
+from lrsweep.workers import cluster
 from running import (
     SMALL,
     free_port,
@@ -39,7 +41,7 @@ class Cluster:
     def join_unfit(self):
         (fake := self._folder / "old/keras-2.0.dist-info").mkdir(parents=True)
         (fake / "METADATA").write_text("Name: keras\nVersion: 2.0\n")
-        return self.join("--no-nanny", PYTHONPATH=str(fake.parent))
+        return self.join("--no-nanny", PYTHONPATH=os.pathsep.join([str(fake.parent), *sys.path]))
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from building import settings
-from lrsweep.data import sources, splits
+from lrsweep.data import datasets, splits
+from lrsweep.data.description import Description
 from lrsweep.errors import InputError
 from running import sweep
 
@@ -22,7 +23,7 @@ def prepare(home):
             (home / name).write_bytes(content)
         values = {f"data__{key}": value for key, value in values.items()}
         chosen = settings(workload="mlp", data="file", data__path=str(name), **values)
-        return sources.prepare(chosen, home, home / "cache", download=None)
+        return datasets.Datasets(home, home / "cache").get(chosen).folder
 
     return prepared
 
@@ -76,7 +77,7 @@ def test_a_sorted_set_gives_representative_splits_scaled_by_the_training_one(pre
     parts = {name: splits.load(folder, name) for name in ("train", "validation", "test")}
     assert [np.bincount(y).tolist() for _, y in parts.values()] == [[10, 20], [3, 6], [2, 4]]
     assert len({tuple(row) for x, _ in parts.values() for row in x}) == 45
-    description = splits.Description.load(folder)
+    description = Description.load(folder)
     np.testing.assert_allclose(description.x_offset, parts["train"][0].mean(axis=0), 1e-5)
     np.testing.assert_allclose(description.x_scale, parts["train"][0].std(axis=0), 1e-5)
 

@@ -6,8 +6,8 @@ import subprocess
 import psutil
 import pytest
 
-from lrsweep import pace
-from lrsweep.snapshots import Snapshot
+from lrsweep.engine import pace
+from lrsweep.store.snapshots import Snapshot
 from running import (
     PROGRAMS,
     ROOT,
@@ -186,9 +186,9 @@ def test_a_reader_that_leaves_does_not_end_the_sweep():
 
 
 def test_a_worker_that_stands_still_is_reported(monkeypatch, capsys):
-    monkeypatch.setattr(pace, "FIRST_SECONDS", 1)
+    monkeypatch.setattr(pace, "FIRST_SECONDS", 0.5)
     monkeypatch.setattr(pace, "_FACTOR", 0.1)
-    sweep("workload.size=4000")
+    sweep("workload.size=3000", "epochs=10")
     assert "The worker of job 0 has been silent for 0:00:0" in capsys.readouterr().out
 
 

@@ -14,8 +14,9 @@ from alembic import command as alembic
 from mlflow.store.db.utils import _get_alembic_config
 from mlflow.store.tracking.dbmodels.initial_models import Base
 
-from lrsweep import files, process
+from lrsweep import files
 from lrsweep.errors import InputError
+from lrsweep.workers import starting
 from running import (
     ROOT,
     SMALL,
@@ -59,6 +60,7 @@ def test_a_database_that_moved_alone_keeps_its_artifacts(home):
     assert "metrics.csv" in artifacts(earlier)
 
 
+@pytest.mark.real_database
 @pytest.mark.parametrize("name", ["which lr?", "my%20project", "x${y}", "#1 [new]"])
 def test_a_folder_may_have_any_name(zoo, home, monkeypatch, command, name):
     (folder := home / name).mkdir()
@@ -191,7 +193,7 @@ def test_spawned_workers_ignore_keras_s_own_configuration(home, monkeypatch):
     (home / "keras.json").write_text('{"floatx": "float64", "image_data_format": "channels_first"}')
     monkeypatch.setenv("KERAS_HOME", str(home))
     monkeypatch.setenv("KERAS_BACKEND", "torch")
-    monkeypatch.setattr(process, "_CONTEXT", multiprocessing.get_context("spawn"))
+    monkeypatch.setattr(starting, "_CONTEXT", multiprocessing.get_context("spawn"))
     sweep("workload=cnn,quadratic", SMALL, "epochs=1", "engine.reuse=false", "engine.workers=1")
     assert metrics_files(latest()) == usual
 

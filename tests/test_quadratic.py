@@ -4,13 +4,13 @@ import pytest
 import tensorflow as tf
 
 from building import rates, settings
-from lrsweep.training.quadratic import Quadratic, initial_weights
+from lrsweep.training.quadratic import QuadraticTrainer, initial_weights
 
 SIZE = 1100  # two blocks of tiles, the last of them padded
 
 
 def start(chosen):
-    trainer = Quadratic(chosen, on_gpu=False)
+    trainer = QuadraticTrainer(chosen, on_gpu=False)
     trainer.restore(0, 0, None)
     weights = np.empty(chosen["workload.size"] ** 2, np.float32)
     initial_weights(chosen, 0, weights)

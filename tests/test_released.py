@@ -8,6 +8,11 @@ import numpy as np
 import pytest
 
 import lrsweep
+from building import trial
+from lrsweep.schedules.rates import compute_rates
+from lrsweep.store.records import Record
+from lrsweep.store.snapshots import Snapshot
+from lrsweep.store.store import Store
 from running import ROOT, client, curve, rows, runs, summary, sweep
 
 MADE_IN = Path("/tmp/lrsweep-released")
@@ -71,3 +76,20 @@ def test_a_new_sweep_joins_its_store_its_runs_and_its_reports(project, command):
     command("report", "multirun/finished", result.dir)
     assert len(summary()) == 10
     assert "Freed" in command("clean")
+
+
+def test_its_store_gives_the_numbers_of_its_job_folders(project):
+    store = Store(project)
+    for folder in project.glob("multirun/finished/[0-9]"):
+        record, table = Record.load(folder), rows(folder).astype("float32")
+        [file] = project.glob(f"multirun/.store/results/*/{record.trial}.npz")
+        planned = compute_rates(record.settings, record.steps_per_epoch)
+        history = store.load(trial(planned, record.trial, lineage=file.parent.name))
+        np.testing.assert_array_equal(history.rates, table.learning_rate)
+        np.testing.assert_array_equal(history.losses, table.train_loss)
+        assert (record.steps, record.purpose) == (len(table), "grid")
+
+    [left] = map(Snapshot, project.glob("multirun/.store/live/*/*.npz"))
+    with left.open(planned=np.full(12_000, 0.1, np.float32)) as (history, state):
+        assert history.steps == len(history.rates) == left.step
+        assert len(list(state)) > 4

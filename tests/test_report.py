@@ -9,9 +9,9 @@ from playwright.sync_api import sync_playwright
 
 import lrsweep
 from building import record, settings
-from lrsweep import schedules
-from lrsweep.records import write_rows
-from lrsweep.results import History
+from lrsweep.schedules.rates import compute_rates
+from lrsweep.store.rows import write_rows
+from lrsweep.trials.history import History
 from running import SMALL, free_port, gone, latest, listens, runs, sweep, until
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -61,8 +61,8 @@ def test_a_thousand_trials_stay_small(page, command, home):
         chosen = settings(decay=family, lr=0.01 * (1 + job // 4 % 50), epochs=100, seed=job // 200)
         trial = replace(record(0, chosen, job=job), folder=home / "sweep" / str(job))
         validation = tuple({"val_loss": value} for value in random.random(100))
-        history = History(random.random(1000, np.float32), validation)
-        write_rows(trial, schedules.rates(chosen, 10), history)
+        history = History(compute_rates(chosen, 10), random.random(1000, np.float32), validation)
+        write_rows(trial, history)
         trial.ended(history, ["val_loss"]).save()
     assert "... and 180 more" in command("report", "sweep")
     assert (home / "sweep/report.html").stat().st_size < 10e6

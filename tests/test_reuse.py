@@ -9,8 +9,25 @@ import psutil
 import pytest
 
 import lrsweep
+from building import job
+from lrsweep import digests
+from lrsweep.config.origin import Origin
 from lrsweep.errors import InputError
-from running import PROGRAMS, SMALL, client, latest, metrics_files, runs, snapshots, summary, sweep
+from lrsweep.store.records import Record
+from lrsweep.sweeps.sweep import Sweep
+from lrsweep.trials import prober
+from running import (
+    PROGRAMS,
+    ROOT,
+    SMALL,
+    client,
+    latest,
+    metrics_files,
+    runs,
+    snapshots,
+    summary,
+    sweep,
+)
 
 FACTORY = """
 import json, keras, lrsweep, numpy as np, tensorflow as tf
@@ -58,7 +75,7 @@ def edit(name, old, new):
 def test_running_again_trains_nothing_and_widening_trains_only_the_new(monkeypatch):
     first = sweep(SMALL, "lr=0.1,0.2")
     with monkeypatch.context() as patch:
-        patch.delattr("lrsweep.process.Worker._start")
+        patch.delattr("lrsweep.workers.process.Worker._start")
         again = sweep(
             SMALL, "lr=0.1,0.2", "objective_at=best", "display_step=1", "engine.threads=2"
         )
@@ -104,8 +121,30 @@ def test_every_change_to_code_or_data_retrains(project):
 
 
 def test_seeds_batch_sizes_and_optimizers_share_a_task_version(zoo):
-    result = sweep(*zoo("piped"), "seed=1", "batch_size=16,32", "optimizer=sgd,adam", "epochs=1")
+    axes = "seed=1,2", "batch_size=16,32", "optimizer=sgd,adam"
+    result = sweep(*zoo("piped"), *axes, "epochs=1")
+    assert len({Record.load(folder).fingerprint for folder in result.summary.dir}) == 4
     assert len({run.data.params["task_version"] for run in runs()}) == len(result.verdicts) == 1
+
+
+def test_an_edit_to_any_file_of_the_training_changes_the_trial_ids(home, monkeypatch):
+    package = shutil.copytree(ROOT / "src/lrsweep", home / "package")
+    monkeypatch.setattr(digests, "files", lambda _: package)
+    monkeypatch.setattr(prober, "versions", digests.versions.__wrapped__)
+    first = job()
+
+    def trial_id():
+        with Sweep(Origin(home, home / "out"), first.engine, width=1) as planner:
+            return planner.plan([first]).trials[0].id
+
+    files = [*package.glob("training/**/*.py"), package / "data/tables/reader.py"]
+    ids = {trial_id()}
+    for file in files:
+        file.write_text(file.read_text() + "# an edit\n")
+        ids.add(trial_id())
+    assert len(ids) == 1 + len(files) > 10
+    (package / "report/page.py").write_text("")
+    assert trial_id() in ids
 
 
 def test_a_changed_data_file_retrains_a_built_in_network():
@@ -144,13 +183,13 @@ def test_forks_and_workers_change_no_byte(zoo, factory, threads, capsys):
     assert snapshots() == []
     one_worker = sweep(*common, "decay.cooldown=5,31", "epochs=5,8", "engine.workers=1")
     assert metrics_files(one_worker.dir) == metrics_files(tree.dir)
-    for job, alone in {
+    for number, alone in {
         "0": ("decay.cooldown=5", "epochs=5"),
         "3": ("decay.cooldown=31", "epochs=8"),
     }.items():
         result = sweep(*common, *alone)
-        assert metrics_files(result.dir)["0"] == metrics_files(tree.dir)[job]
-        assert result.best.get("test_loss") == tree.summary.set_index("job").loc[int(job)].get(
+        assert metrics_files(result.dir)["0"] == metrics_files(tree.dir)[number]
+        assert result.best.get("test_loss") == tree.summary.set_index("job").loc[int(number)].get(
             "test_loss"
         )
 
@@ -204,9 +243,9 @@ def test_clean_removes_only_the_store(command):
 
 def test_a_store_of_another_format_is_left_alone(home):
     sweep(SMALL)
-    assert (home / "multirun/.store/format").read_text() == "1"
-    (home / "multirun/.store/format").write_text("2")
-    with pytest.raises(InputError, match="has format 2"):
+    assert (home / "multirun/.store/format").read_text() == "2"
+    (home / "multirun/.store/format").write_text("3")
+    with pytest.raises(InputError, match="has format 3"):
         sweep(SMALL)
 
 

@@ -6,9 +6,9 @@ import pytest
 import tensorflow as tf
 
 from building import rates, settings
-from lrsweep import durations, schedules
 from lrsweep.errors import InputError
-from lrsweep.thinning import thin
+from lrsweep.schedules import durations, families
+from lrsweep.schedules.thinning import thin
 from running import ROOT
 
 KERAS = keras.optimizers.schedules
@@ -134,14 +134,18 @@ def test_impossible_schedules_are_refused(values, message):
 
 
 def test_every_family_has_a_config_and_a_formula_in_the_docs():
-    assert {file.stem for file in (ROOT / "conf/decay").iterdir()} == schedules.FAMILIES.keys()
+    assert {file.stem for file in (ROOT / "conf/decay").iterdir()} == families.FAMILIES.keys()
     docs = (ROOT / "docs/schedules.md").read_text()
-    assert [name for name in schedules.FAMILIES if f"| `{name}` |" not in docs] == []
+    assert [name for name in families.FAMILIES if f"| `{name}` |" not in docs] == []
 
 
 def test_thinning_keeps_both_sides_of_every_stair():
     long = rates(10_000, epochs=100, warmup=333, decay__staircase=True, decay__rate=0.9)
-    kept = thin(long, 1000)
+    kept = thin(long, len(long), 1000)
     edges = 333 + 10_000 * np.arange(1, 100)
     assert {0, 999_999, *edges, *(edges - 1)} <= set(kept)
     assert len(kept) <= 3000
+    for steps in (1, 10_333, 10_334, 500_000):  # what was drawn of the first steps stays
+        early = thin(long[:steps], len(long), 1000)
+        assert list(early) == list(kept[: len(early)])
+        assert early[-1] > steps - 1003

@@ -1,36 +1,36 @@
 """The adoption of snapshots, on made-up trials and with no worker."""
 
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
 
-from lrsweep import snapshots
-from lrsweep.results import History, Machine
-from lrsweep.snapshots import Snapshot
-from lrsweep.store import Store
+from building import trial
+from lrsweep.store.snapshots import Snapshot, snapshot_key
+from lrsweep.store.store import Store
+from lrsweep.trials.history import History, Machine
 
 MACHINE = Machine("cpu", 1, "any")
 
 
-@dataclass(frozen=True)
-class Trial:
-    id: str
-    last_rate: float
-    lineage: str = "lineage"
-
-    @property
-    def rates(self):
-        return np.array([0.1] * 30 + [self.last_rate] * 30, np.float32)
+def forking(name, last_rate):
+    return trial([0.1] * 30 + [last_rate] * 30, name)
 
 
-A, B = Trial("a", 0.01), Trial("b", 0.02)
+A, B = forking("a", 0.01), forking("b", 0.02)
+
+
+@contextmanager
+def opened(home):
+    with closing((store := Store(home)).launches):
+        store.launches.open()
+        yield store
 
 
 def snapshot(store, step, *trials):
-    stem = store.live / snapshots.key("lineage", MACHINE)
-    history = History(np.ones(step, np.float32))
-    return Snapshot.save(stem, trials[0].rates, history, [], [trial.id for trial in trials])
+    prefix = store.launches.open() / snapshot_key("lineage", MACHINE)
+    history = History(trials[0].schedule.rates[:step], np.ones(step, np.float32))
+    return Snapshot.save(prefix, history, [], [each.id for each in trials])
 
 
 def left(home):
@@ -39,20 +39,20 @@ def left(home):
 
 def launch(home, *trials, machine=MACHINE):
     """Where each trial starts, in a launch that then finishes them."""
-    with (store := Store(home)).opened():
+    with opened(home) as store:
         starts = store.adopt(trials, machine)
         assert all(start.intact() for start in starts.values())
-        for trial in trials:
-            store.save(trial, History(trial.rates), None)
+        for each in trials:
+            store.save(each, History(each.schedule.rates, each.schedule.rates), None)
         for start in set(starts.values()):
             start.path.unlink()
-    return {trial.id: start.step for trial, start in starts.items()}
+    return {each.id: start.step for each, start in starts.items()}
 
 
 @pytest.fixture
 def interrupted(home):
     """A and B forked at step 30, and A got to step 45."""
-    with (store := Store(home)).opened():
+    with opened(home) as store:
         return snapshot(store, 30, A, B), snapshot(store, 45, A)
 
 
@@ -68,7 +68,7 @@ def test_resuming_one_trial_keeps_what_its_sibling_needs(home, interrupted, firs
 
 
 def test_a_new_trial_borrows_a_snapshot_and_leaves_it(home, interrupted):
-    assert launch(home, Trial("c", 0.03)) == {"c": 30}
+    assert launch(home, forking("c", 0.03)) == {"c": 30}
     assert left(home) == [30, 45]
 
 
@@ -79,7 +79,7 @@ def test_behind_a_damaged_snapshot_the_one_before_serves(home, interrupted):
 
 
 def test_snapshots_of_a_live_launch_or_another_machine_are_not_taken(home):
-    with (store := Store(home)).opened():
+    with opened(home) as store:
         snapshot(store, 30, A)
         assert launch(home, A) == {}
     assert launch(home, A, machine=Machine("cpu", 2, "any")) == {}

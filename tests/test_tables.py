@@ -14,8 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from building import settings
-from lrsweep.data import cells, sources, splits
+from lrsweep.data import datasets, splits
+from lrsweep.data.description import Description
 from lrsweep.data.problems import Problems
+from lrsweep.data.tables import cells
 from lrsweep.errors import InputError
 from lrsweep.training import iso_dates, networks, raw_inputs
 from running import sweep
@@ -48,8 +50,10 @@ class Read:
         values = {"path": path.name, "label": "kind", "validation": 0} | values
         values = {f"data__{key}": value for key, value in values.items()}
         self.settings = settings(workload="mlp", data="file", **values)
-        self.folder = sources.prepare(self.settings, path.parent, path.parent / "cache", None)
-        self.data = splits.Description.load(self.folder)
+        self.folder = (
+            datasets.Datasets(path.parent, path.parent / "cache").get(self.settings).folder
+        )
+        self.data = Description.load(self.folder)
         self.x, self.y = splits.load(self.folder, "train")
         self.notes = "\n".join(self.data.notes)
 

@@ -29,8 +29,10 @@ def _parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary)
 
     command("run", "train one trial, or with -m a sweep")
-    probe = command("range-test", "train on a rising rate, and suggest an lr= grid")
-    probe.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="as for `lrsweep run`")
+    range_test = command("range-test", "train on a rising rate, and suggest an lr= grid")
+    range_test.add_argument(
+        "overrides", nargs="*", metavar="KEY=VALUE", help="as for `lrsweep run`"
+    )
     ui = command("ui", "open MLflow's UI on this folder's runs, on loopback")
     ui.add_argument("uri", nargs="?", metavar="tracking.uri=URI", help="another MLflow store")
     ui.add_argument("--port", type=int, help="default: 5000, or any free one")
@@ -72,39 +74,36 @@ def _terminate(*_: object) -> NoReturn:
 
 def _dispatch(argv: list[str], conf: Path | None) -> str | None:
     """Returns why the exit status is 1, if it is."""
-    if argv[:1] == ["run"] or (argv[:1] == ["range-test"] and not {"-h", "--help"} & set(argv)):
+    asks_for_help = not {"-h", "--help"}.isdisjoint(argv)
+    if argv[:1] == ["run"] or (argv[:1] == ["range-test"] and not asks_for_help):
         return _launch(argv[0], argv[1:], conf)
     arguments = _parser().parse_args(argv)
-    if arguments.command == "replay":
-        from lrsweep.replay import replay
+    match arguments.command:
+        case "replay":
+            from lrsweep.commands.replay import replay
 
-        return replay(arguments.target, arguments.overrides)
-    if arguments.command == "ui":
-        from lrsweep.tracking.quiet import quiet
+            return replay(arguments.target, arguments.overrides)
+        case "ui":
+            from lrsweep.commands.ui import ui
 
-        with quiet():
-            from lrsweep.tracking.ui import serve
+            ui(arguments.uri and arguments.uri.removeprefix("tracking.uri="), arguments.port)
+        case "report":
+            from lrsweep.commands.report import report
 
-            serve(arguments.uri and arguments.uri.removeprefix("tracking.uri="), arguments.port)
-    elif arguments.command == "report":
-        from lrsweep.report.rebuild import rebuild
+            report(arguments.sweeps)
+        case "clean":
+            from lrsweep.commands.clean import clean
 
-        rebuild(arguments.sweeps)
-    else:
-        from lrsweep.store import Store
-
-        freed = Store(Path.cwd()).clean()
-        print(f"Freed {freed / 1e6:,.1f} MB. Sweep folders and MLflow runs are untouched.")
+            clean()
     return None
 
 
 def _launch(command: str, arguments: list[str], conf: Path | None) -> str | None:
-    from lrsweep.launch.app import App
+    """Hydra parses the arguments of these commands."""
+    from lrsweep.commands.range_test import suggest_rates
     from lrsweep.launch.entry import launch
-    from lrsweep.range_test import RangeTest
+    from lrsweep.launch.origins import Caller
 
-    if command == "range-test" and {"-m", "--multirun"} & set(arguments):
-        raise InputError("The range test is one trial. Leave out -m.")
-    program = ("python", "-m", "src.run") if conf else ("lrsweep", "run")
-    app = App(program) if command == "run" else RangeTest(program)
-    return launch(app, arguments, conf)
+    caller = Caller(("python", "-m", "src.run"), conf) if conf else Caller()
+    outcome = launch(arguments, caller, suggest_rates if command == "range-test" else None)
+    return outcome.problem if outcome else None

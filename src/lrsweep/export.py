@@ -8,9 +8,12 @@ from typing import Any
 import keras
 import numpy as np
 
-from lrsweep import concealed, limits, schedules, usercode
+from lrsweep.config import concealed, limits
 from lrsweep.errors import InputError
-from lrsweep.records import Record, read_rows
+from lrsweep.schedules.rates import compute_rates
+from lrsweep.store.records import Record
+from lrsweep.store.rows import read_rows
+from lrsweep.trials import usercode
 
 
 @keras.saving.register_keras_serializable(package="lrsweep")
@@ -45,9 +48,9 @@ def load_schedule(
     steps_per_epoch, epochs = int(steps_per_epoch or own[0]), int(epochs or own[1])
     if (steps_per_epoch, epochs) == own and record.status == "finished":
         return Schedule(read_rows(record.folder)["learning_rate"])
-    limits.check_trial(epochs, steps_per_epoch)
+    limits.checked_steps(epochs, steps_per_epoch)
     settings = {**record.settings, "epochs": epochs}
-    if settings["decay"] == "custom":
+    if "decay.function" in settings:
         settings["decay.function"] = concealed.resolved(settings["decay.function"])
         return Schedule(usercode.custom_rates(settings, steps_per_epoch, record.home).tolist())
-    return Schedule(schedules.rates(settings, steps_per_epoch).tolist())
+    return Schedule(compute_rates(settings, steps_per_epoch).tolist())

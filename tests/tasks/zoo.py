@@ -4,6 +4,7 @@ import ctypes
 import multiprocessing
 import os
 import signal
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -180,4 +181,17 @@ keras_schedule = keras.optimizers.schedules.InverseTimeDecay(0.1, 2, 0.5)
 def halved():
     keras.mixed_precision.set_global_policy("mixed_bfloat16")
     tf.config.run_functions_eagerly(True)
+    return plain()
+
+
+def meeting():
+    """Calls after the first return only once two processes have called the factory."""
+    called = Path("called")
+    called.mkdir(exist_ok=True)
+    is_first = not any(called.iterdir())
+    (called / str(os.getpid())).touch()
+    deadline = time.monotonic() + 30
+    while not is_first and len(list(called.iterdir())) < 2:
+        assert time.monotonic() < deadline, "no other process calls the factory meanwhile"
+        time.sleep(0.01)
     return plain()

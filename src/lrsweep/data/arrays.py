@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 
 from lrsweep.errors import InputError
 
-Arrays = dict[str, NDArray[Any]]
+RawSplits = dict[str, NDArray[Any]]
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, zipfile.BadZipFile, tarfile.TarError)
 
 
-def read(path: Path) -> Arrays:
+def read(path: Path) -> RawSplits:
     reader = _idx_folder if path.is_dir() else _npz if path.suffix.lower() == ".npz" else _cifar
     try:
         return reader(path)
@@ -32,7 +32,7 @@ def read(path: Path) -> Arrays:
         raise InputError(f"{path} cannot be read ({error}). Save or fetch it again.") from None
 
 
-def _idx_folder(folder: Path) -> Arrays:
+def _idx_folder(folder: Path) -> RawSplits:
     arrays = {}
     for split, marks in {"train": ("train",), "test": ("t10k", "test")}.items():
         for axis, kind in {"x": "images", "y": "labels"}.items():
@@ -66,7 +66,7 @@ def _idx(file: Path) -> NDArray[Any]:
     return np.frombuffer(raw, dtype, offset=start).reshape(shape)
 
 
-def _npz(file: Path) -> Arrays:
+def _npz(file: Path) -> RawSplits:
     wanted = "x and y, or x_train and y_train with optional x_test and y_test"
     if not zipfile.is_zipfile(file):
         raise InputError(f"{file} is not a whole .npz file. Save it again with numpy.savez.")
@@ -78,7 +78,7 @@ def _npz(file: Path) -> Arrays:
     return _paired(arrays, f"{file} needs {wanted}")
 
 
-def _cifar(file: Path) -> Arrays:
+def _cifar(file: Path) -> RawSplits:
     batches = {}
     with tarfile.open(file) as archive:
         for member in archive:
@@ -93,7 +93,7 @@ def _cifar(file: Path) -> Arrays:
     return _paired(arrays, f"{file} should be the binary version, cifar-10-binary.tar.gz")
 
 
-def _paired(arrays: Arrays, problem: str) -> Arrays:
+def _paired(arrays: RawSplits, problem: str) -> RawSplits:
     if not {"x_train", "y_train"} <= arrays.keys() or len(arrays) == 3:
         raise InputError(f"{problem}; found {', '.join(arrays) or 'none of that'}.")
     return arrays

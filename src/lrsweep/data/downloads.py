@@ -36,6 +36,10 @@ _CHECKSUMS = {
 }
 
 
+def unwatched(address: str, chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
+    return iter(chunks)
+
+
 def download(name: str, watch: Watch) -> Path:
     """The set's file, or the folder of its files."""
     site = _TORONTO if name == "cifar10" else _KERAS

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lrsweep.config.schema import Settings
 from lrsweep.data import targets
-from lrsweep.data.arrays import Arrays
+from lrsweep.data.arrays import RawSplits
 from lrsweep.data.columns import Column, Numbers
 from lrsweep.errors import InputError
-from lrsweep.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Examples:
     skipped: list[str] = field(default_factory=list)
 
 
-def from_arrays(raw: Arrays, settings: Settings) -> Examples:
+def from_arrays(raw: RawSplits, settings: Settings) -> Examples:
     try:
         return _from_arrays(raw, settings)
     except InputError as error:
@@ -31,7 +31,7 @@ def from_arrays(raw: Arrays, settings: Settings) -> Examples:
         raise InputError(f"{source}: {error}") from None
 
 
-def _from_arrays(raw: Arrays, settings: Settings) -> Examples:
+def _from_arrays(raw: RawSplits, settings: Settings) -> Examples:
     names = [name for name in ("train", "test") if f"x_{name}" in raw]
     parts = [_checked(raw[f"x_{name}"], raw[f"y_{name}"], name) for name in names]
     if len({(x.shape[1:], y.dtype.kind in "US") for x, y in parts}) > 1:

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from lrsweep.data.description import FILE_NAME
-from lrsweep.identity import digest_path
+from lrsweep.digests import digest_path
 
 _CHECKSUMS = "checksums.json"
 

@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lrsweep.config.schema import Settings
 from lrsweep.data import features, notes
 from lrsweep.data.description import Description, Encoding
 from lrsweep.data.examples import Examples
+from lrsweep.digests import digest
 from lrsweep.errors import InputError
-from lrsweep.identity import digest
-from lrsweep.settings import Settings
-
-__all__ = ["Description", "load", "save"]
 
 
 def save(examples: Examples, settings: Settings, folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,12 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict, read_write
 from omegaconf.errors import ValidationError
 
-from lrsweep import settings
-from lrsweep.concealed import Concealed, texts
+from lrsweep.config import choices
+from lrsweep.config.concealed import Concealed, texts
+from lrsweep.config.jobs import Job
+from lrsweep.config.overrides import key_of
+from lrsweep.config.schema import DEFAULTS, GROUPS
 from lrsweep.errors import InputError
-from lrsweep.origin import key_of
-from lrsweep.trials import Job
 
 _parser = cache(OverridesParser.create)
 
@@ -54,11 +56,24 @@ def runtime(hydra: DictConfig) -> Any:
     return OmegaConf.to_container(hydra.runtime)
 
 
+def literal(path: Path) -> str:
+    """As a value of a config, where `${` would start an interpolation."""
+    return str(path).replace("${", r"\${")
+
+
 def without_hydra(config: DictConfig) -> DictConfig:
     task = copy.deepcopy(config)
     with read_write(task), open_dict(task):
         del task["hydra"]
     return task
+
+
+@dataclass(frozen=True)
+class _Base:
+    """The config of one combination of groups."""
+
+    config: DictConfig
+    assigned: dict[str, str]  # the overrides that were last set in it, by key
 
 
 class Composer:
@@ -70,25 +85,26 @@ class Composer:
     def __init__(self, loader: ConfigLoader, master: DictConfig) -> None:
         self._loader, self._master = loader, master
         self.folder = Path(runtime(master.hydra)["cwd"], master.hydra.sweep.dir)
-        self._bases: dict[object, tuple[DictConfig, dict[str, str]] | None] = {}
+        self._bases: dict[object, _Base | None] = {}
         sweep: Any = OmegaConf.to_container(master.hydra.sweep)
         self._observed = bool(master.hydra.callbacks) or sweep["subdir"] != "${hydra.job.num}"
 
     def job(self, overrides: Sequence[str], number: int) -> Job:
         values = {key_of(override): override for override in overrides if _is_plain(override)}
         rest = tuple(override for override in overrides if not _is_plain(override))
-        if (key := (rest, tuple(values))) not in self._bases:
+        key = rest, tuple(values)
+        if key not in self._bases:
             self._bases[key] = self._base(rest)
-        if not (base := self._bases[key]) or any("${hydra" in text for text in overrides):
+        base = self._bases[key]
+        if base is None or any("${hydra" in text for text in overrides):
             whole = self.whole(overrides, number)
             folder = self.folder / str(whole.hydra.sweep.subdir)
             return job(without_hydra(whole), overrides, number, folder)
-        config, current = base
         for name, override in values.items():
-            if current.get(name) != override:
-                assign(config, override)
-                current[name] = override
-        return job(config, overrides, number, self.folder / str(number))
+            if base.assigned.get(name) != override:
+                assign(base.config, override)
+                base.assigned[name] = override
+        return job(base.config, overrides, number, self.folder / str(number))
 
     def whole(self, overrides: Sequence[str], number: int) -> DictConfig:
         """The config that Hydra's own launcher would make, also set as the current one."""
@@ -98,17 +114,17 @@ class Composer:
         HydraConfig.instance().set_config(config)
         with read_write(config.hydra):
             folder = self.folder / str(config.hydra.sweep.subdir)
-            config.hydra.runtime.output_dir = str(folder).replace("${", "\\${")
+            config.hydra.runtime.output_dir = literal(folder)
         HydraConfig.instance().set_config(config)
         return config
 
-    def _base(self, overrides: Sequence[str]) -> tuple[DictConfig, dict[str, str]] | None:
+    def _base(self, overrides: Sequence[str]) -> _Base | None:
         # What a dict or a deletion does depends on its place among the plain values.
         ordered = any(p.is_delete() or isinstance(p.value(), dict) for p in map(parse, overrides))
         if self._observed or ordered:
             return None
         config = without_hydra(self._loader.load_sweep_config(self._master, list(overrides)))
-        return None if "${hydra" in str(OmegaConf.to_container(config)) else (config, {})
+        return None if "${hydra" in str(OmegaConf.to_container(config)) else _Base(config, {})
 
 
 def config_names(
@@ -116,8 +132,8 @@ def config_names(
 ) -> set[str]:
     """The configs that Hydra composes for the launch and for jobs with these overrides."""
     own = typed(hydra, "hydra")
-    choices = {tuple(o for o in overrides if not _is_plain(o)) for overrides in jobs}
-    launches = [(typed(hydra), hydra.mode), *((chosen, RunMode.RUN) for chosen in choices)]
+    distinct = {tuple(o for o in overrides if not _is_plain(o)) for overrides in jobs}
+    launches = [(typed(hydra), hydra.mode), *((chosen, RunMode.RUN) for chosen in distinct)]
     names = set()
     for overrides, mode in launches:
         listed = loader.compute_defaults_list(hydra.job.config_name, [*own, *overrides], mode)
@@ -127,13 +143,13 @@ def config_names(
 
 def _is_plain(override: str) -> bool:
     key = override.partition("=")[0].removeprefix("++")
-    return key in settings.DEFAULTS and key not in settings.GROUPS
+    return key in DEFAULTS and key not in GROUPS
 
 
 def check_typed(overrides: Sequence[str], jobs: Sequence[Job]) -> None:
     """Refuse a typed key that no job reads: whoever typed it expects an effect."""
     for override in overrides:
-        if all(settings.ignores(job.config.used, key_of(override)) for job in jobs):
+        if all(choices.ignores(job.config.used, key_of(override)) for job in jobs):
             raise InputError(f"{override} has no effect: {_why(key_of(override), jobs)}.")
 
 
@@ -142,7 +158,7 @@ def _why(key: str, jobs: Sequence[Job]) -> str:
     if not any(group in job.settings for job in jobs):
         return "only workload=cnn and workload=mlp read data. Add one of those, or leave it out"
     chosen = ",".join(dict.fromkeys(job.settings[group] for job in jobs if group in job.settings))
-    readers = [name for name in settings.readers(key) if name not in chosen.split(",")]
+    readers = [name for name in choices.readers(key) if name not in chosen.split(",")]
     if not readers or len(readers) > 4:
         return f"{group}={chosen} does not read it with these settings. Leave it out"
     return f"{group}={chosen} does not read it. Use {group}={' or '.join(readers)}, or leave it out"

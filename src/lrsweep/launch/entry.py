@@ -1,58 +1,64 @@
-"""Running an app under `hydra.main`, from the command line or from Python."""
+"""Launching under `hydra.main`, from the command line or from Python."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import hydra
 from hydra.core.config_store import ConfigStore
-from hydra.errors import HydraException
-from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError
 
-from lrsweep import environment, masking, schema, settings
+from lrsweep import environment, masking
+from lrsweep.config import schema
+from lrsweep.config.overrides import key_of
+from lrsweep.config.settings import ARGUMENTS
 from lrsweep.errors import InputError, WorkerError
-from lrsweep.launch import messages
-from lrsweep.launch.app import App
+from lrsweep.launch.application import Application, RunAlone
 from lrsweep.launch.isolation import fresh_hydra
-from lrsweep.origin import key_of
-from lrsweep.reproduce import CONF
+from lrsweep.launch.messages import translated
+from lrsweep.launch.origins import Caller
+from lrsweep.launch.session import Outcome
 
 _TAKE_A_PATH = ("--config-path", "-cp", "--config-name", "-cn", "--config-dir", "-cd")
 
 
-def launch(app: App, arguments: Sequence[str], conf: Path | None = None) -> str | None:
-    """Raises InputError for bad input. Returns why the exit status is 1, if it is."""
+def launch(
+    arguments: Sequence[str], caller: Caller, run_alone: RunAlone | None = None
+) -> Outcome | None:
+    """Do what the arguments of `lrsweep run` say. Raises InputError for bad input."""
+    failure = None
+    with _surroundings():
+        argv = ["lrsweep run", *_flags_last(list(map(_prepared, arguments)))]
+        with fresh_hydra(argv), ExitStack() as resources, translated():
+            ConfigStore.instance().store("schema", schema.Config)
+            application = Application(caller, resources, run_alone)
+            try:
+                hydra.main(str(caller.conf), "config", version_base="1.3")(application)()
+            except WorkerError as error:  # a stock sweeper stops at a failed job
+                failure = Outcome(Path.cwd(), problem=str(error))
+        return application.outcome() or failure
+
+
+@contextmanager
+def _surroundings() -> Iterator[None]:
     variables = {
         "HYDRA_FULL_ERROR": "1",  # so that errors are raised to here, not printed
         masking.WITHHELD: os.environ.get(masking.WITHHELD, ""),
         **environment.unset(environment.SAFE_PATH),
     }
     with environment.variables(variables), environment.own_folders_last():
-        return _launch(app, _flags_last(list(map(_prepared, arguments))), conf)
+        yield
 
 
-def _launch(app: App, arguments: Sequence[str], conf: Path | None) -> str | None:
-    problem = None
-    with fresh_hydra(["lrsweep run", *arguments]), app.resources:
-        ConfigStore.instance().store("schema", schema.Config)
-        try:
-            hydra.main(str(conf or CONF), "config", version_base="1.3")(app)()
-        except (HydraException, OmegaConfBaseException) as error:
-            raise messages.translate(error) from None
-        except YAMLError as error:
-            raise InputError(
-                f"A config is not valid YAML: {' '.join(str(error).split())}"
-            ) from None
-        except RecursionError:
-            raise InputError(
-                "A config includes itself, directly or through others. Check each `defaults` list."
-            ) from None
-        except WorkerError as error:  # a stock sweeper stops at a failed job
-            problem = str(error)
-        if app.refusal:
-            raise app.refusal
-    return (app.holder and (app.holder.sweep.problem or app.holder.problem)) or problem
+def _prepared(argument: str) -> str:
+    argument = masking.withhold(argument)
+    key, _, value = argument.partition("=")
+    is_deletion = key.startswith("~") and key_of(key) in schema.DEFAULTS
+    if is_deletion or (key in schema.CHOICES and value == "null"):
+        raise InputError(f"{argument}: {key_of(key)} cannot be removed. Give it a value.")
+    if key.startswith(ARGUMENTS):  # any key is welcome there, which Hydra must be told
+        return f"++{argument}"
+    return argument
 
 
 def _flags_last(arguments: Sequence[str]) -> list[str]:
@@ -61,17 +67,8 @@ def _flags_last(arguments: Sequence[str]) -> list[str]:
     overrides: list[str] = []
     for before, argument in zip(["", *arguments], arguments, strict=False):
         is_override = argument.startswith("~") or ("=" in argument and argument[0] != "-")
-        (overrides if is_override and before not in _TAKE_A_PATH else flags).append(argument)
+        if is_override and before not in _TAKE_A_PATH:
+            overrides.append(argument)
+        else:
+            flags.append(argument)
     return [*overrides, *flags]
-
-
-def _prepared(argument: str) -> str:
-    argument = masking.withhold(argument)
-    key, _, value = argument.partition("=")
-    if (key[:1] == "~" and key[1:] in settings.DEFAULTS) or (
-        key in settings.CHOICES and value == "null"
-    ):
-        raise InputError(f"{argument}: {key_of(key)} cannot be removed. Give it a value.")
-    if key.startswith("workload.args."):  # any key is welcome there, which Hydra must be told
-        return f"++{argument}"
-    return argument

@@ -2,22 +2,39 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, RangeSweep
+from omegaconf import DictConfig, OmegaConf
 
-from lrsweep import limits
+from lrsweep import masking
+from lrsweep.config import limits
+from lrsweep.config.concealed import is_free_text
+from lrsweep.config.jobs import Job
+from lrsweep.config.overrides import key_of
+from lrsweep.data.datasets import Datasets
+from lrsweep.digests import digest
 from lrsweep.errors import InputError
-from lrsweep.identity import digest
 from lrsweep.launch.compose import Composer
-from lrsweep.origin import key_of
-from lrsweep.trials import Job
+from lrsweep.trials.workloads import workload
 
 Axes = list[list[str]]
 
 _LENGTH = ("epochs", "batch_size", "workload", "data", "experiment")
+
+
+def configured(hydra: DictConfig) -> Iterator[str]:
+    """The axes in the YAML, as overrides that hold no secrets."""
+    params = hydra.sweeper.params or OmegaConf.create()
+    written: Any = OmegaConf.to_container(params)
+    for key, values in params.items():
+        is_one_text = is_free_text(key_of(str(key))) and "," not in str(values)
+        if is_one_text and masking.reads_environment(str(written[key])):
+            values = written[key]
+        yield masking.withhold(f"{key!s}={values}")
 
 
 def axes(loader: ConfigLoader, overrides: Sequence[str]) -> Axes:
@@ -49,19 +66,26 @@ def _size(override: Override) -> int:
 def _values(override: Override) -> list[str]:
     if not override.is_sweep_override():
         return [str(override.input_line)]
-    texts = ({"True": "true", "False": "false"}.get(t, t) for t in override.sweep_string_iterator())
+    as_typed = {"True": "true", "False": "false"}
+    texts = (as_typed.get(text, text) for text in override.sweep_string_iterator())
     return [f"{override.get_key_element()}={text}" for text in texts]
 
 
-def check_length(axes: Axes, composer: Composer, steps: Callable[[Job], int]) -> None:
+def check_length(axes: Axes, composer: Composer, datasets: Datasets) -> None:
     """Refuse too many steps early, by varying only the axes that can change a trial's length."""
-    lengths = [a if key_of(a[0]).partition(".")[0] in _LENGTH else a[:1] for a in axes]
+    lengths = [axis if _changes_length(axis) else axis[:1] for axis in axes]
     repeats = math.prod(map(len, axes)) // math.prod(map(len, lengths))
     total = 0
     # Backwards, because ranges rise: a sweep that is far too long shows it at once.
     for overrides in itertools.product(*map(reversed, lengths)):
-        total += repeats * steps(composer.job(list(map(str, overrides)), 0))
+        settings = composer.job(list(map(str, overrides)), 0).used
+        per_epoch = workload(settings).least_steps_per_epoch(settings, datasets.get)
+        total += repeats * limits.checked_steps(settings["epochs"], per_epoch)
         limits.check_sweep(total)
+
+
+def _changes_length(axis: Sequence[str]) -> bool:
+    return key_of(axis[0]).partition(".")[0] in _LENGTH
 
 
 def jobs(axes: Axes, composer: Composer) -> tuple[list[Job], int]:
@@ -69,9 +93,12 @@ def jobs(axes: Axes, composer: Composer) -> tuple[list[Job], int]:
     distinct: dict[str, Job] = {}
     for overrides in itertools.product(*axes):
         job = composer.job(overrides, len(distinct))
-        options = {
-            key: value for key, value in job.config.used.items() if not isinstance(value, dict)
-        }
-        options |= {"lr": None, "warmup": None, "engine": vars(job.engine), **vars(job.tracking)}
-        distinct.setdefault(digest(job.used, options), job)
+        distinct.setdefault(_effect(job), job)
     return list(distinct.values()), math.prod(map(len, axes)) - len(distinct)
+
+
+def _effect(job: Job) -> str:
+    """The same for jobs that differ only in keys that they ignore."""
+    ranking = job.objective, job.direction, job.objective_at
+    output = job.display_step, job.save_model, job.dry_run
+    return digest(job.used, ranking, output, vars(job.engine), vars(job.tracking))

@@ -1,14 +1,32 @@
 """Hydra's and OmegaConf's errors, cut to a line that names the setting and the remedy."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from hydra.errors import MissingConfigException, OverrideParseException
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
 
-from lrsweep import settings
+from lrsweep.config import settings
 from lrsweep.errors import InputError
 
 
-def translate(error: Exception) -> InputError:
+@contextmanager
+def translated() -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException) as error:
+        raise _translate(error) from None
+    except YAMLError as error:
+        raise InputError(f"A config is not valid YAML: {' '.join(str(error).split())}") from None
+    except RecursionError:
+        raise InputError(
+            "A config includes itself, directly or through others. Check each `defaults` list."
+        ) from None
+
+
+def _translate(error: Exception) -> InputError:
     text = str(error)
     if isinstance(error, MissingConfigException) and error.options:
         group, _, option = str(error.missing_cfg_file).rpartition("/")

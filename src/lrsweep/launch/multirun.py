@@ -1,24 +1,23 @@
 """What our sweeper and our launcher do."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import chdir, contextmanager
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
-from hydra.core.utils import JobReturn, JobStatus
+from hydra.core.utils import JobReturn
 from hydra.plugins.launcher import Launcher
 from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 
-from lrsweep import concealed, masking, records
-from lrsweep.errors import InputError, WorkerError
+from lrsweep.config.jobs import Job
+from lrsweep.config.origin import Origin
+from lrsweep.errors import InputError
 from lrsweep.launch import compose, grid
-from lrsweep.launch.holder import Holder, sweeper_value, write_master
-from lrsweep.origin import Origin, key_of
-from lrsweep.records import Record
-from lrsweep.sweeps import Sweep
-from lrsweep.trials import Job, Objective
+from lrsweep.launch.hydra_jobs import HydraJobs
+from lrsweep.launch.session import Outcome, Session
+from lrsweep.store.store import Store
+from lrsweep.sweeps.preview import preview
 
 
 class Multirun:
@@ -28,113 +27,78 @@ class Multirun:
         master: DictConfig,
         origin: Origin,
         task_function: Callable[..., Any],
-        hold: Callable[[Sweep, Any], Holder],
+        resources: ExitStack,
     ) -> None:
-        self._context, self._master, self._origin = context, master, origin
-        self._task_function, self._hold = task_function, hold
+        self._loader, self._hydra = context.config_loader, master.hydra
+        self._origin, self._resources = origin, resources
+        self._store = Store(origin.home)
         self._composer = compose.Composer(context.config_loader, master)
-        self._holder: Holder | None = None
+        self._hydra_jobs = HydraJobs(context, master, self._composer, task_function)
+        self._session: Session | None = None
+        self._was_dry = False
+        self._failure: str | None = None  # of a job that left no record
 
     def sweep(self, overrides: Sequence[str], launcher: Launcher | None) -> Sequence[JobReturn]:
         """List and check all of a grid's jobs, then run them: here, or by a stock launcher."""
-        axes = grid.axes(self._context.config_loader, [*self._grid(), *overrides])
-        sample = self._composer.job([axis[0] for axis in axes], 0)
-        with Sweep(self._origin, [sample], "aside") as scout:
-            grid.check_length(axes, self._composer, scout.prober.least_steps)
+        axes = grid.axes(self._loader, [*grid.configured(self._hydra), *overrides])
+        grid.check_length(axes, self._composer, self._store.datasets)
         jobs, merged = grid.jobs(axes, self._composer)
-        compose.check_typed(compose.typed(self._master.hydra), jobs)
-        if launcher and not sample.dry_run:
+        compose.check_typed(compose.typed(self._hydra), jobs)
+        if launcher and not jobs[0].dry_run:
             return self._delegate(jobs, launcher)
-        return self._run(jobs, merged)
+        return self._run(jobs, len(jobs), merged)
 
     def launch(self, batch: Sequence[Sequence[str]], first: int) -> Sequence[JobReturn]:
         """Run a batch from another sweeper, such as Optuna's."""
         jobs = [self._composer.job(overrides, at) for at, overrides in enumerate(batch, first)]
-        returns = self._run(jobs)
-        if jobs[0].dry_run:
+        intended = OmegaConf.select(self._hydra, "sweeper.n_jobs", default=1)
+        returns = self._run(jobs, width=max(intended, len(jobs)))
+        if self._was_dry:
             raise SystemExit(0)  # a sweeper cannot go on without results
         return returns
 
-    def _grid(self) -> Iterator[str]:
-        """The axes in the YAML, as overrides that hold no secrets."""
-        axes = self._master.hydra.sweeper.params or OmegaConf.create()
-        written: Any = OmegaConf.to_container(axes)
-        for key, values in axes.items():
-            secret = concealed.is_free_text(key_of(str(key))) and "," not in str(values)
-            if secret and masking.reads_environment(str(written[key])):
-                values = written[key]
-            yield masking.withhold(f"{key!s}={values}")
+    def outcome(self) -> Outcome | None:
+        if self._session is None:
+            return Outcome(self._origin.folder) if self._was_dry else None
+        outcome = self._session.outcome()
+        return replace(outcome, problem=outcome.problem or self._failure)
 
-    def _run(self, jobs: Sequence[Job], merged: int = 0) -> list[JobReturn]:
-        holder = self._holder = self._holder or self._hold(
-            Sweep(self._origin, jobs), self._master.hydra
-        )
-        by_folder, hydra = {job.folder: job for job in jobs}, self._master.hydra
-        if len(by_folder) < len(jobs) or by_folder.keys() & holder.sweep.records.keys():
+    def _run(self, jobs: Sequence[Job], width: int, merged: int = 0) -> list[JobReturn]:
+        returns, places = self._hydra_jobs.returns, {job.folder for job in jobs}
+        if len(places) < len(jobs) or not places.isdisjoint(returns):
             raise InputError("hydra.sweep.subdir gives two jobs one folder. Add ${hydra.job.num}.")
-        if not (trials := holder.prepare(jobs, merged)):
+        if jobs[0].dry_run:
+            preview(self._origin, jobs, self._store, merged)
+            self._was_dry = True
             return []
-        self._check_direction(trials[0].objective)
-        self._claim(holder, jobs)
-        for job in jobs:
-            if hydra.callbacks:
-                with self._inside(job) as config:
-                    self._context.callbacks.on_job_start(config, task_function=self._task_function)
-        ended = {r.folder: self._end(by_folder[r.folder], r) for r in holder.sweep.run(trials)}
-        return [ended[job.folder] for job in jobs]
-
-    def _end(self, job: Job, record: Record) -> JobReturn:
-        hydra = self._master.hydra
-        answer = JobReturn(job.overrides, task_name=hydra.job.name)
-        answer.status = JobStatus.FAILED if record.error else JobStatus.COMPLETED
-        answer.return_value = WorkerError(record.error) if record.error else sweeper_value(record)
-        answer.working_dir = str(job.folder if hydra.job.chdir else Path.cwd())
-        if hydra.callbacks:
-            with self._inside(job) as config:
-                answer.cfg = compose.without_hydra(config)
-                answer.hydra_cfg = OmegaConf.masked_copy(config, "hydra")
-                self._context.callbacks.on_job_end(config, answer)
-        return answer
+        self._open(jobs[0], width, merged).run(jobs)
+        return [returns[job.folder] for job in jobs]
 
     def _delegate(self, jobs: Sequence[Job], launcher: Launcher) -> Sequence[JobReturn]:
         """Each job trains and tracks itself. The sweep here only summarises them."""
-        holder = self._hold(sweep := Sweep(self._origin, jobs), self._master.hydra)
-        holder.read_configs(jobs)
-        # The user's code is left to the jobs: this may be a cluster's login node.
-        sweep.prober.trials([job for job in jobs if not job.runs_user_code])
-        sweep.track(jobs)
-        self._claim(holder, jobs)
-        sweep.terminal.say(
-            f"Plan: {len(jobs):,} jobs, each on its own by {type(launcher).__name__}"
-        )
-        try:
-            returns = launcher.launch([job.overrides for job in jobs], initial_job_idx=0)
-        finally:
-            found = records.folders(self._origin.folder)
-            sweep.records = {folder: Record.load(folder) for folder in found}
-        for answer in returns:
-            if answer.status == JobStatus.FAILED:
-                holder.problem = f"{' '.join(answer.overrides or ())}: {answer._return_value}"
+        session = self._open(jobs[0], len(jobs))
+        plan = f"Plan: {len(jobs):,} jobs, each on its own by {type(launcher).__name__}"
+
+        def launch() -> Sequence[JobReturn]:
+            session.terminal.say(plan)
+            return launcher.launch([job.overrides for job in jobs], initial_job_idx=0)
+
+        returns = session.delegate(jobs, launch)
+        self._failure = next(filter(None, map(_failure, returns)), None)
         return returns
 
-    def _claim(self, holder: Holder, jobs: Sequence[Job]) -> None:
-        holder.claim(jobs)
-        written = OmegaConf.to_container(self._master, enum_to_str=True)
-        write_master(self._origin.folder / "multirun.yaml", written)
-
-    @contextmanager
-    def _inside(self, job: Job) -> Iterator[DictConfig]:
-        """A job's whole config, and its working directory, as a callback expects them."""
-        job.folder.mkdir(parents=True, exist_ok=True)
-        config = self._composer.whole(job.overrides, job.number)
-        with chdir(job.folder if self._master.hydra.job.chdir else os.curdir):
-            yield config
-
-    def _check_direction(self, objective: Objective) -> None:
-        searching = OmegaConf.select(self._master, "hydra.sweeper.direction")
-        wanted = f"{objective.direction}imize"
-        if searching and wanted not in str(searching):
-            raise InputError(
-                f"objective={objective.metric} is to be {wanted}d, and the sweeper would do the "
-                f"opposite. Add hydra.sweeper.direction={wanted}."
+    def _open(self, first: Job, width: int, merged: int = 0) -> Session:
+        if self._session is None:
+            self._session = Session(
+                self._origin, self._hydra, first, width, self._store, merged, [self._hydra_jobs]
             )
+            self._resources.enter_context(self._session.sweep)
+        return self._session
+
+
+def _failure(answer: JobReturn) -> str | None:
+    try:
+        _ = answer.return_value  # Hydra raises a failed job's error here
+    except Exception as error:
+        return f"{' '.join(answer.overrides or ())}: {error}"
+    return None

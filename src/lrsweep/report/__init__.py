@@ -1,1 +1,1 @@
-"""report.html and the pictures."""
+"""What people read: the terminal, summary.csv, report.html and the pictures."""

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lrsweep.analysis import Entry, Study
-from lrsweep.records import read_rows
-from lrsweep.thinning import thin
+from lrsweep.schedules.thinning import thin
+from lrsweep.store.rows import read_rows
+from lrsweep.verdict.analysis import Entry, Study
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, without the faint yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -60,7 +60,7 @@ def logarithmic(curves: Sequence[Curve], metric: str) -> bool:
 
 
 def rate_line(rates: NDArray[Any]) -> Line:
-    steps = thin(rates, _POINTS)
+    steps = thin(rates, len(rates), _POINTS)
     return Line.over(steps, [rates[steps]])
 
 

@@ -5,9 +5,9 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from lrsweep.analysis import Entry, Study
+from lrsweep.config.naming import show
 from lrsweep.report.curves import COLOURS, Curve, Line, logarithmic, spans, unit
-from lrsweep.settings import show
+from lrsweep.verdict.analysis import Entry, Study
 
 Figure = dict[str, Any]
 

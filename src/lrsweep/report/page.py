@@ -8,12 +8,13 @@ from typing import Any
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from lrsweep import tables
-from lrsweep.advice import advise
-from lrsweep.analysis import Study
+from lrsweep.config import optimizers
+from lrsweep.config.overrides import command
 from lrsweep.files import relative, write_text
-from lrsweep.origin import command
-from lrsweep.report import curves, figures
+from lrsweep.report import curves, figures, spreadsheet, tables
+from lrsweep.store import names
+from lrsweep.verdict.advice import advise
+from lrsweep.verdict.analysis import Study
 
 _CURVES = 120  # in the whole report
 _DRAWN_STUDIES = 24
@@ -23,10 +24,8 @@ _TEMPLATE = jinja2.Environment(
 ).get_template("page.html")
 
 
-def write(folder: Path, studies: Sequence[Study], picture: bool = True) -> list[Path]:
-    """Returns the files written."""
-    files = [folder / "summary.csv", folder / "report.html"]
-    tables.write_summary(files[0], studies)
+def write(folder: Path, studies: Sequence[Study], picture: bool) -> None:
+    spreadsheet.write(folder / names.SUMMARY, studies)
     most = min(32, _CURVES // min(len(studies), _DRAWN_STUDIES))
     drawn = [curves.of(s, most) if at < _DRAWN_STUDIES else [] for at, s in enumerate(studies)]
     page = _TEMPLATE.render(
@@ -35,13 +34,13 @@ def write(folder: Path, studies: Sequence[Study], picture: bool = True) -> list[
         sections=list(map(_section, studies, drawn)),
         plotly=get_plotlyjs(),
     )
-    write_text(files[1], page)
+    write_text(folder / names.PAGE, page)
     if picture and any(curve.shown for curve in drawn[0]):
         from lrsweep.report import pictures
 
-        files.append(folder / "curves.png")
-        pictures.curves(files[-1], drawn[0], f"{studies[0].title}: {studies[0].verdict}")
-    return files
+        pictures.curves(
+            folder / names.CURVES, drawn[0], f"{studies[0].title}: {studies[0].verdict}"
+        )
 
 
 def _section(study: Study, drawn: Sequence[curves.Curve]) -> dict[str, Any]:
@@ -63,5 +62,7 @@ def _section(study: Study, drawn: Sequence[curves.Curve]) -> dict[str, Any]:
             "replay": command(["lrsweep", "replay"], [folder]),
             "repeat": command(winner.program, winner.overrides),
             "folder": repr(folder),
+            "optimizer": optimizers.OPTIMIZERS[winner.settings["optimizer"]].keras_class,
+            "arguments": optimizers.arguments(winner.settings),
         }
     return section

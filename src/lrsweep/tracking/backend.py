@@ -1,16 +1,13 @@
 """Opening the MLflow store and its experiments, safely beside other launches."""
 
 import itertools
-import os
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run
 
 from lrsweep.errors import InputError
-from lrsweep.settings import Settings
-from lrsweep.store import Store
+from lrsweep.store.store import Store
 from lrsweep.tracking import addresses, databases, relocation
 
 _EXPERIMENTS_PER_SEARCH = 100  # Databricks takes no more
@@ -32,21 +29,12 @@ def connect(uri: str, store: Store, say: Callable[[str], None]) -> MlflowClient:
     return client
 
 
-def experiment_name(asked: str | None, settings: Settings) -> str:
-    if named := asked or os.environ.get("MLFLOW_EXPERIMENT_NAME"):
-        return named
-    if "workload.factory" in settings:
-        return Path(settings["workload.factory"]).name
-    data = (
-        Path(settings["data.path"]).name if settings.get("data") == "file" else settings.get("data")
-    )
-    return f"{settings['workload']} on {data}" if data else str(settings["workload"])
-
-
-def experiment(client: MlflowClient, uri: str, name: str, store: Store) -> Experiment:
+def experiment(client: MlflowClient, name: str, store: Store) -> Experiment:
     """The experiment of that name. A deleted one keeps its name, so "name (2)" succeeds it."""
+    uri = client.tracking_uri
     file = addresses.sqlite_file(uri)
-    for candidate in (name if n == 1 else f"{name} ({n})" for n in itertools.count(1)):
+    successors = (f"{name} ({number})" for number in itertools.count(2))
+    for candidate in itertools.chain([name], successors):
         with store.lock("tracking"):
             found = client.get_experiment_by_name(candidate)
             if found is None:
@@ -88,16 +76,3 @@ def search(client: MlflowClient, experiments: Sequence[str], where: str) -> Iter
 def batches(experiments: Sequence[str]) -> Iterator[list[str]]:
     for at in range(0, len(experiments), _EXPERIMENTS_PER_SEARCH):
         yield list(experiments[at : at + _EXPERIMENTS_PER_SEARCH])
-
-
-def download(uri: str, store: Store, run_id: str, names: Sequence[str], folder: Path) -> None:
-    """Fetch those of a run's artifacts that it has."""
-    if (file := addresses.sqlite_file(uri)) and not file.exists():
-        raise FileNotFoundError(f"there is no {file}")
-    client = connect(uri, store, print)
-    present = {artifact.path for artifact in client.list_artifacts(run_id)}
-    if not present & set(names):
-        raise FileNotFoundError("it is not the run of a trial that has ended")
-    folder.mkdir()
-    for name in present & set(names):
-        client.download_artifacts(run_id, name, str(folder))

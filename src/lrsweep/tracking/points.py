@@ -8,11 +8,10 @@ from contextlib import closing
 from mlflow import MlflowClient
 from mlflow.entities import Metric
 
-from lrsweep.records import Record
-from lrsweep.results import History
-from lrsweep.schedules import Rates
-from lrsweep.thinning import thin
+from lrsweep.schedules.thinning import thin
+from lrsweep.store.records import Record
 from lrsweep.tracking import addresses
+from lrsweep.trials.history import History
 
 Curves = dict[str, list[tuple[int, float]]]  # (step, value) in rising steps, by metric
 
@@ -22,23 +21,22 @@ _INSERT = """
     ON CONFLICT DO NOTHING"""
 
 
-def since(start: int, record: Record, rates: Rates, history: History) -> Curves:
-    """The points from step `start` on. Which are kept depends on the rates, not on the segments."""
+def of(record: Record, history: History) -> Curves:
+    """The points so far. A longer history only adds to them, however it was cut into segments."""
     curves: Curves = defaultdict(list)
-    kept = thin(rates, _EVENLY)
-    steps = kept[(start <= kept) & (kept < history.steps)].tolist()
+    epochs = record.settings["epochs"]
+    steps = thin(history.rates, epochs * record.steps_per_epoch, _EVENLY).tolist()
     if history.diverged and history.steps - 1 not in steps:
         steps.append(history.steps - 1)
-    for key, values in (("learning_rate", rates), ("train_loss", history.losses)):
+    for key, values in (("learning_rate", history.rates), ("train_loss", history.losses)):
         curves[key] += zip(steps, values[steps].tolist(), strict=True)
 
-    last = len(rates) // record.steps_per_epoch - 1
-    for epoch in range(start // record.steps_per_epoch, len(history.validation)):
-        if (last - epoch) % (last // (2 * _EVENLY) + 1) == 0:
-            for key, value in history.validation[epoch].items():
-                curves[key].append((epoch, value))
+    every = math.ceil(epochs / (2 * _EVENLY))
+    for epoch in range((epochs - 1) % every, len(history.validation), every):  # with the last
+        for key, value in history.validation[epoch].items():
+            curves[key].append((epoch, value))
     for key, value in history.test.items():
-        curves[key].append((last, value))
+        curves[key].append((epochs - 1, value))
     if history.diverged:  # every curve ends on NaN, which sorts last both ways
         for key in record.metrics:
             if key != "train_loss":

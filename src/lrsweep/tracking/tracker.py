@@ -1,166 +1,162 @@
 """Tracking beside the training: one thread talks to MLflow, and training never waits for it."""
 
 import os
-import shlex
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager, ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
-from queue import SimpleQueue
-from typing import Any
+from typing import TYPE_CHECKING
 
+from lrsweep.config.jobs import Job
+from lrsweep.engine.listener import Batch, Listener
 from lrsweep.errors import InputError
-from lrsweep.masking import is_masked, mask
-from lrsweep.origin import Origin
-from lrsweep.records import Record
-from lrsweep.results import History
-from lrsweep.store import Store
-from lrsweep.tracking import addresses, backend
-from lrsweep.tracking.runs import Runs
-from lrsweep.trials import Job, Trial
+from lrsweep.store import names
+from lrsweep.store.records import Record
+from lrsweep.tracking.background import Background
+from lrsweep.tracking.connection import cause
+from lrsweep.trials.history import History
+from lrsweep.trials.trial import Trial
 
-_SLOW_SECONDS = 5
+if TYPE_CHECKING:
+    from lrsweep.tracking.runs import Runs
+
+_News = tuple[Trial, Record, History | None]
 
 
-class Tracker:
-    def __init__(self, job: Job, origin: Origin, store: Store, warn: Callable[[str], None]) -> None:
-        """Connects, or raises InputError."""
-        self.uri = addresses.resolve(job.tracking.uri, origin.home)
-        self._masked = is_masked(job.tracking.uri or "")
-        elsewhere = [f"tracking.uri={mask(job.tracking.uri)}"] if job.tracking.uri else []
-        self.command = shlex.join(["lrsweep", "ui", *elsewhere])
-        self.error: str | None = None
-        self._store, self._warn, self._down = store, warn, False
+class Tracker(Listener):
+    def __init__(
+        self,
+        connection: AbstractContextManager["Runs"],
+        warn: Callable[[str], None],
+        report_folder: Path | None,
+    ) -> None:
+        """The connection is entered when first needed. The report gets a run of its own."""
+        self._connection, self._warn, self._report_folder = connection, warn, report_folder
+        self._resources = ExitStack()
+        self._background = self._resources.enter_context(closing(Background()))
+        self._runs: Runs | None = None
         self._experiments: dict[str, str] = {}  # ids by the name asked for
-        self._latest: dict[str, tuple[Trial, Record, History | None]] = {}
-        self._latest_lock = threading.Lock()
-        self._calls: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
-        # A daemon, so that a server that hangs cannot hold up Ctrl-C.
-        threading.Thread(target=self._serve, daemon=True).start()
-        try:
-            self._client = self._required(lambda: backend.connect(self.uri, store, warn))
-            self._runs = Runs(self._client, store, origin.folder, job.engine.reuse)
-            self._required(self._runs.close_abandoned)
-        except BaseException:
-            self.close()
-            raise
+        self._unsent: dict[str, _News] = {}  # by trial id
+        self._unsent_lock = threading.Lock()
+        self._error: str | None = None
+        self._is_down = False
 
-    def admit(self, jobs: Iterable[Job]) -> None:
+    def waiting(self) -> None:
+        self._connect()
+
+    def planned(self, batch: Batch) -> None:
+        self.admit([trial.job for trial in batch.trials])
+
+    def admit(self, jobs: Sequence[Job]) -> None:
         """Open the jobs' experiments, or raise InputError."""
-
-        def open_all() -> None:
-            for name in dict.fromkeys(map(_experiment_name, jobs)):
-                if name not in self._experiments:
-                    found = backend.experiment(self._client, self.uri, name, self._store)
-                    self._experiments[name] = found.experiment_id
-                    if found.name != name:
-                        self._warn(f"The experiment {name!r} was deleted; using {found.name!r}.")
-
-        if not self._experiments:
-            self._required(open_all)
-        else:  # a sweeper's later batch must not wait for a server that has died since
-            self._attempt(open_all)
-
-    def post(self, trial: Trial, record: Record, history: History | None) -> None:
-        """Note where a trial stands. If the thread is behind, only the latest news is sent."""
-        with self._latest_lock:
-            waiting = trial.id in self._latest
-            if waiting and history is None:
-                history = self._latest[trial.id][2]
-            self._latest[trial.id] = trial, record, history
-        if not waiting:
-            self._attempt(lambda: self._send(trial.id))
-
-    def run_id(self, trial_id: str) -> str | None:
-        return self._runs.ids.get(trial_id)
-
-    def flush(self) -> None:
-        self._submit(lambda: None).result()
-
-    def interrupt(self) -> Future[Any]:
-        """Drop what is still to be sent, which the next launch makes up for, and end the runs."""
-        with self._latest_lock:
-            self._latest.clear()
-        return self._attempt(self._runs.interrupt)
-
-    def summarise(self, files: Sequence[Path], complete: bool) -> Future[Any]:
-        experiment = next(iter(self._experiments.values()))
-        return self._attempt(lambda: self._runs.summarise(experiment, files, complete))
-
-    def close(self) -> None:
-        self._calls.put(None)
-
-    def _send(self, trial_id: str) -> None:
-        with self._latest_lock:
-            news = self._latest.pop(trial_id, None)
-        if news:
-            trial, record, history = news
-            experiment = self._experiments[_experiment_name(trial.job)]
-            self._runs.update(experiment, record, trial.rates, history)
-
-    def _required(self, call: Callable[[], Any]) -> Any:
-        future = self._submit(call)
+        runs = self._connect()
+        if self._experiments:  # a later batch must not wait for a server that has died since
+            self._attempt(lambda runs: self._open_experiments(runs, jobs))
+            return
         try:
-            if not addresses.sqlite_file(self.uri) and wait([future], _SLOW_SECONDS).not_done:
-                self._warn(mask(f"Waiting for the tracker at {self.uri}"))
-            return future.result(self._patience())
+            self._background.submit(lambda: self._open_experiments(runs, jobs)).result()
         except InputError:
             raise
         except Exception as error:
-            remedy = "start or check that tracker, or leave the setting out"
-            if self._masked:
-                remedy = "if it needs the password, type that in, or set MLFLOW_TRACKING_PASSWORD"
             raise InputError(
-                f"tracking.uri={self.uri} cannot be used: {remedy}. Nothing was trained.\n"
-                f"({_cause(error)})"
+                f"MLflow could not open the experiment. Check tracking.experiment. ({cause(error)})"
             ) from None
 
-    def _patience(self) -> float | None:
-        """MLflow times its requests itself. A database's server is given as long as they are."""
-        if addresses.sqlite_file(self.uri) or not addresses.is_database(self.uri):
-            return None
-        attempts = 1 + int(os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"])
-        return attempts * float(os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"])
+    def progressed(self, trial: Trial, record: Record, history: History | None) -> None:
+        """If the thread is behind, only a trial's latest news is sent."""
+        with self._unsent_lock:
+            earlier = self._unsent.get(trial.id)
+            if earlier and history is None:
+                _, _, history = earlier
+            self._unsent[trial.id] = trial, record, history
+        if not earlier:
+            self._attempt(lambda runs: self._send(runs, trial.id))
 
-    def _attempt(self, call: Callable[[], Any]) -> Future[Any]:
+    def ended(self, trial: Trial, record: Record, history: History | None) -> None:
+        self.progressed(trial, record, history)
+
+    def annotated(self, record: Record) -> Record:
+        run_id = self._runs.id_of(record.trial) if self._runs else None
+        if run_id in (None, record.mlflow_run_id):
+            return record
+        return replace(record, mlflow_run_id=run_id)
+
+    def stopping(self, complete: bool) -> None:
+        if complete:
+            self._background.submit(lambda: None).result()
+            return
+        with self._unsent_lock:
+            self._unsent.clear()  # the next launch makes up for it
+        self._attempt(lambda runs: runs.interrupt())
+
+    def concluded(self, records: Sequence[Record], complete: bool) -> None:
+        def upload_report(runs: "Runs") -> None:
+            if self._report_folder:
+                files = [self._report_folder / name for name in names.REPORT]
+                experiment = next(iter(self._experiments.values()))
+                runs.summarise(experiment, list(filter(Path.exists, files)), complete)
+
+        # After a signal the user is waiting. The next launch closes what this one could not.
+        wait([self._attempt(upload_report)], timeout=None if complete else 1)
+
+    def close(self) -> None:
+        self._resources.close()
+
+    @property
+    def problem(self) -> str | None:
+        if not self._error:
+            return None
+        return (
+            f"Not everything reached MLflow ({self._error}). The results are on disk, "
+            "and the same command uploads what is missing."
+        )
+
+    def _connect(self) -> "Runs":
+        if self._runs is None:
+            self._runs = self._resources.enter_context(self._connection)
+        return self._runs
+
+    def _open_experiments(self, runs: "Runs", jobs: Sequence[Job]) -> None:
+        for name in dict.fromkeys(map(_experiment_name, jobs)):
+            if name not in self._experiments:
+                found = runs.experiment(name)
+                self._experiments[name] = found.experiment_id
+                if found.name != name:
+                    self._warn(f"The experiment {name!r} was deleted; using {found.name!r}.")
+
+    def _send(self, runs: "Runs", trial_id: str) -> None:
+        with self._unsent_lock:
+            news = self._unsent.pop(trial_id, None)
+        if news:
+            trial, record, history = news
+            runs.update(self._experiments[_experiment_name(trial.job)], record, history)
+
+    def _attempt(self, call: Callable[["Runs"], None]) -> Future[None]:
         """Make a call that may fail. Once the tracker itself is down, no more are tried."""
 
         def guarded() -> None:
+            if self._runs is None or self._is_down:
+                return
             try:
-                if not self._down:
-                    call()
+                call(self._runs)
             except Exception as error:
-                if not self.error:
-                    self._warn(f"Tracking failed; training goes on. ({_cause(error)})")
-                self.error = _cause(error)
-                self._down = not self._answers()  # perhaps it was only a run that was deleted
+                if not self._error:
+                    self._warn(f"Tracking failed; training goes on. ({cause(error)})")
+                self._error = cause(error)
+                self._is_down = not self._runs.answers()  # perhaps only a run was deleted
 
-        return self._submit(guarded)
-
-    def _answers(self) -> bool:
-        try:
-            self._client.search_experiments(max_results=1)
-        except Exception:
-            return False
-        return True
-
-    def _submit(self, call: Callable[[], Any]) -> Future[Any]:
-        future: Future[Any] = Future()
-        self._calls.put((future, call))
-        return future
-
-    def _serve(self) -> None:
-        while item := self._calls.get():
-            future, call = item
-            try:
-                future.set_result(call())
-            except Exception as error:
-                future.set_exception(error)
+        return self._background.submit(guarded)
 
 
 def _experiment_name(job: Job) -> str:
-    return backend.experiment_name(job.tracking.experiment, job.settings)
-
-
-def _cause(error: Exception) -> str:
-    return mask(" ".join(str(error).split()))[:240] or "it does not answer"
+    settings = job.settings
+    if named := job.tracking.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME"):
+        return named
+    if "workload.factory" in settings:
+        return Path(settings["workload.factory"]).name
+    if "data" not in settings:
+        return str(settings["workload"])
+    data = Path(settings["data.path"]).name if settings["data"] == "file" else settings["data"]
+    return f"{settings['workload']} on {data}"

@@ -1,4 +1,4 @@
-"""Reading a traced step: its state, its meaning, and whether a snapshot can capture it."""
+"""Reading a traced step: its state, what it computes, and whether a snapshot can capture it."""
 
 import re
 from collections.abc import Iterable
@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from lrsweep.digests import digest
 from lrsweep.errors import InputError
-from lrsweep.identity import digest
 
 _RANDOM = re.compile("Random|TruncatedNormal|Multinomial|Sampler|SampleDistorted")
 
@@ -21,59 +21,61 @@ def variables(functions: Iterable[Any], known: Iterable[Any] = ()) -> list[Any]:
     found = {id(variable.handle): variable for variable in known}
     for function in functions:
         by_handle = {id(variable.handle): variable for variable in function.variables}
-        found |= {id(t): by_handle[id(t)] for t in function.captured_inputs if id(t) in by_handle}
+        for handle in map(id, function.captured_inputs):
+            if handle in by_handle:
+                found[handle] = by_handle[handle]
     return list(found.values())
 
 
-def _op_types(function: Any) -> set[str]:
-    graph = function.graph.as_graph_def()
-    bodies = [graph.node, *(inner.node_def for inner in graph.library.function)]
-    return {node.op for body in bodies for node in body}
+class StepGraph:
+    """The graph of a concrete function, serialised once."""
 
+    def __init__(self, function: Any) -> None:
+        self._function = function
+        self._graph = function.graph.as_graph_def()
+        self._library = {inner.signature.name: inner for inner in self._graph.library.function}
+        bodies = [self._graph.node, *(inner.node_def for inner in self._library.values())]
+        self._ops = sorted({node.op for body in bodies for node in body})
 
-def check(function: Any) -> None:
-    for op in sorted(_op_types(function)):
-        if _RANDOM.search(op) and not op.startswith("Stateless"):
+    def check(self) -> None:
+        stateful = [op for op in self._ops if _RANDOM.search(op) and not op.startswith("Stateless")]
+        if stateful:
             raise InputError(
-                f"The model uses tf.random (the {op} op), whose state no snapshot can hold. "
-                "Use keras.random with a keras.random.SeedGenerator in its place."
+                f"The model uses tf.random (the {stateful[0]} op), whose state no snapshot can "
+                "hold. Use keras.random with a keras.random.SeedGenerator in its place."
             )
 
+    def blind_spot(self) -> str | None:
+        """Why `digest` could miss a change, if it could."""
+        if any("PyFunc" in op for op in self._ops):
+            return "its model, loss or metrics call back into Python"
+        handles = [t for t in self._function.captured_inputs if t.dtype == tf.resource]
+        if len(handles) > len(variables([self._function])):
+            return "its model uses a lookup table"
+        return None
 
-def opaque(function: Any) -> str | None:
-    """Why `meaning` could miss a change, if it could."""
-    if any("PyFunc" in op for op in _op_types(function)):
-        return "its model, loss or metrics call back into Python"
-    handles = [tensor for tensor in function.captured_inputs if tensor.dtype == tf.resource]
-    if len(handles) > len(variables([function])):
-        return "its model uses a lookup table"
-    return None
+    def digest(self) -> str:
+        """A hash of the ops, their wiring and their constants, but not of their generated names."""
+        constants = [t for t in self._function.captured_inputs if t.dtype != tf.resource]
+        return digest(self._body(self._graph.node, []), *map(np.asarray, constants))
 
-
-def meaning(function: Any) -> str:
-    """A hash of the ops, their wiring and their constants, but not of their generated names."""
-    graph = function.graph.as_graph_def()
-    library = {inner.signature.name: inner for inner in graph.library.function}
-
-    def attribute(value: Any) -> Any:
-        if called := [f.name for f in (value.func, *value.list.func) if f.name in library]:
-            return [
-                body(library[name].node_def, library[name].signature.input_arg) for name in called
-            ]
-        return digest(value.SerializeToString(deterministic=True))
-
-    def body(nodes: Any, arguments: Any) -> list[Any]:
-        index = {node.name: at for at, node in enumerate([*arguments, *nodes])}
+    def _body(self, nodes: Any, arguments: Any) -> list[Any]:
+        position = {node.name: at for at, node in enumerate([*arguments, *nodes])}
         described = []
         for node in nodes:
             inputs = [name.partition(":") for name in node.input if not name.startswith("^")]
+            wiring = [(position[source], output) for source, _, output in inputs]
             attributes = {
-                key: attribute(value)
+                key: self._attribute(value)
                 for key, value in node.attr.items()
                 if not key.startswith("_") and key != "token"  # a Python callback's serial number
             }
-            described.append([node.op, [(index[n], out) for n, _, out in inputs], attributes])
+            described.append([node.op, wiring, attributes])
         return described
 
-    captured = [np.asarray(t) for t in function.captured_inputs if t.dtype != tf.resource]
-    return digest(body(graph.node, []), *captured)
+    def _attribute(self, value: Any) -> Any:
+        names = [function.name for function in (value.func, *value.list.func)]
+        called = [self._library[name] for name in names if name in self._library]
+        if called:
+            return [self._body(inner.node_def, inner.signature.input_arg) for inner in called]
+        return digest(value.SerializeToString(deterministic=True))

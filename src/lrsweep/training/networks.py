@@ -8,18 +8,19 @@ import keras
 import numpy as np
 from keras import layers, ops
 
+from lrsweep.config.schema import Settings
 from lrsweep.data import splits
-from lrsweep.settings import Settings
+from lrsweep.data.description import Description
 from lrsweep.task import Task
-from lrsweep.training import raw_inputs
-from lrsweep.training.loop import KerasTrainer
+from lrsweep.training import feeds, raw_inputs
+from lrsweep.training.keras_trainer import KerasTrainer
 from lrsweep.training.trainer import State
 
 _EVALUATION_BATCH = 500
 
 
 def trainer(settings: Settings, folder: Path) -> KerasTrainer:
-    data = splits.Description.load(folder)
+    data = Description.load(folder)
 
     @lru_cache(maxsize=1)
     def weights_for(seed: int) -> State:
@@ -36,10 +37,11 @@ def trainer(settings: Settings, folder: Path) -> KerasTrainer:
     arrays: dict[str, Any] = {name: splits.load(folder, name) for name in data.sizes}
     task = Task(model=network(settings, data, 0), loss=loss, metrics=metrics, **arrays)
     for_saving = partial(raw_inputs.wrap, data=data)
-    return KerasTrainer(task, settings, weights_for, _EVALUATION_BATCH, for_saving)
+    fed = feeds.of(task, settings["batch_size"], _EVALUATION_BATCH)
+    return KerasTrainer(task, fed, settings, weights_for=weights_for, for_saving=for_saving)
 
 
-def network(settings: Settings, data: splits.Description, seed: int) -> Any:
+def network(settings: Settings, data: Description, seed: int) -> Any:
     seeds = np.random.default_rng(seed)
     activation, l2 = settings["workload.activation"], settings["workload.l2"]
 
@@ -71,7 +73,7 @@ def network(settings: Settings, data: splits.Description, seed: int) -> Any:
     return keras.Model(inputs, x)
 
 
-def _table_features(inputs: Any, data: splits.Description) -> Any:
+def _table_features(inputs: Any, data: Description) -> Any:
     """Categories stay indices until here, since one-hot rows would multiply the data's size."""
     count, categories = len(data.x_offset), data.encoding.categories
     parts = []

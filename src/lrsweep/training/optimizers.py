@@ -5,22 +5,17 @@ from typing import Any
 
 import keras
 
+from lrsweep.config.naming import show
+from lrsweep.config.optimizers import OPTIMIZERS, arguments
+from lrsweep.config.schema import Settings
 from lrsweep.errors import InputError
-from lrsweep.settings import Settings, show, within
-
-_CLASSES = {
-    "sgd": keras.optimizers.SGD,
-    "momentum": keras.optimizers.SGD,
-    "adam": keras.optimizers.Adam,
-    "adamw": keras.optimizers.AdamW,
-}
 
 
 def build(settings: Settings, variables: Sequence[Any]) -> Any:
     """The rate is left at 0: every step assigns its own."""
-    options = {key.partition(".")[2]: value for key, value in within(settings, "optimizer").items()}
-    name, exclude = options.pop(""), options.pop("exclude", [])
-    optimizer = _CLASSES[name](learning_rate=0.0, **options)
+    keras_class = getattr(keras.optimizers, OPTIMIZERS[settings["optimizer"]].keras_class)
+    optimizer = keras_class(learning_rate=0.0, **arguments(settings))
+    exclude = settings.get("optimizer.exclude")
     if exclude:
         spared = [v for v in variables if set(exclude) & set(v.path.split("/"))]
         if not spared:

@@ -24,7 +24,7 @@ def _preload() -> None:
     gc.disable()  # the imports leave little garbage, and looking for it takes a fifth of their time
     try:
         import_module("joblib")  # a driver that joblib started names its start method, loky
-        import_module("lrsweep.training.worker")
+        import_module("lrsweep.training.service")
     finally:
         loaded.set()
         watch.join()

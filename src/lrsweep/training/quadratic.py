@@ -14,8 +14,8 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from lrsweep.schedules import Rates
-from lrsweep.settings import Settings
+from lrsweep.config.schema import Settings
+from lrsweep.schedules.rates import Rates
 from lrsweep.training import optimizers
 from lrsweep.training.trainer import State
 
@@ -30,7 +30,7 @@ def initial_weights(settings: Settings, seed: int, out: NDArray[np.float32]) -> 
     out *= np.float32(settings["workload.stddev"])
 
 
-class Quadratic:
+class QuadraticTrainer:
     def __init__(self, settings: Settings, on_gpu: bool) -> None:
         self._settings, self._count = settings, settings["workload.size"] ** 2
         whole = on_gpu or "optimizer.global_clipnorm" in settings
@@ -46,7 +46,7 @@ class Quadratic:
         self._seed: int | None = None
         self._state: State = [np.empty(self._shape, np.float32) for _ in self._variables]
         self._train_block = tf.function(self._block, jit_compile=True, autograph=False)
-        self.stride = max(_UNROLL, int(5e10 / self._count))
+        self.first_stride = max(_UNROLL, int(5e10 / self._count))
 
     def restore(self, seed: int, step: int, state: Iterator[NDArray[Any]] | None) -> None:
         if state is not None:
@@ -56,8 +56,10 @@ class Quadratic:
         if seed != self._seed:
             initial_weights(self._settings, seed, self._initial.reshape(-1)[: self._count])
             self._seed = seed
-        for at, array in enumerate(self._state):
-            array[:] = 0 if at else self._initial
+        weights, *slots = self._state
+        weights[:] = self._initial
+        for slot in slots:
+            slot[:] = 0
 
     def advance(self, step: int, rates: Rates) -> NDArray[np.float32]:
         losses = np.zeros(len(rates) + _STEPS_PER_CALL)
@@ -112,9 +114,6 @@ class Quadratic:
 
     def evaluate(self, split: str, step: int) -> dict[str, float]:
         return {}
-
-    def verify(self) -> None:
-        pass
 
     def state(self) -> State:
         return self._state

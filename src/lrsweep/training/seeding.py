@@ -1,10 +1,11 @@
 """Seeding Python, NumPy, Keras and TensorFlow, as often as once an epoch."""
 
-from contextlib import nullcontext
-from unittest import mock
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import keras
 import numpy as np
+from tensorflow.python import pywrap_tfe
 
 _STREAMS = ("train", "validation", "test")
 _used: set[int] = set()
@@ -21,9 +22,20 @@ def reseed(seed: int) -> None:
     TensorFlow rewinds its random kernels by dropping all kernels, and then optimises the training
     graph anew. But a random kernel belongs to one seed, so a new seed has none to rewind.
     """
-    if again := seed in _used:
+    if seed in _used:
         _used.clear()
-    _used.add(seed)
-    drop_kernels = "tensorflow.python.pywrap_tfe.TFE_ContextClearCaches"
-    with nullcontext() if again else mock.patch(drop_kernels, lambda _: None):
         keras.utils.set_random_seed(seed)
+    else:
+        with _kernels_kept():
+            keras.utils.set_random_seed(seed)
+    _used.add(seed)
+
+
+@contextmanager
+def _kernels_kept() -> Iterator[None]:
+    drop = pywrap_tfe.TFE_ContextClearCaches
+    pywrap_tfe.TFE_ContextClearCaches = lambda context: None
+    try:
+        yield
+    finally:
+        pywrap_tfe.TFE_ContextClearCaches = drop

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
+from lrsweep.digests import digest, digest_path
 from lrsweep.errors import InputError
-from lrsweep.identity import digest, digest_path
 
 
 class Watched:
@@ -22,7 +22,8 @@ class Watched:
         return digest({str(f.relative_to(path)): _digest(f, self._stamps[f]) for f in inside})
 
     def verify(self) -> None:
-        for file, _ in self._look().items() ^ self._stamps.items():
+        if changed := self._look().items() ^ self._stamps.items():
+            file, _ = min(changed)
             raise InputError(f"{file} changed during the sweep. Run the sweep again.")
 
 

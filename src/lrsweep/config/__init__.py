@@ -1,0 +1,1 @@
+"""What can be set, and the jobs that settings make."""

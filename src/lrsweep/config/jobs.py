@@ -1,0 +1,67 @@
+"""A job: one combination of overrides, with a folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lrsweep.config import choices, schema
+from lrsweep.config.concealed import Concealed, is_free_text, refuse_masks
+from lrsweep.config.overrides import key_of, spell
+from lrsweep.config.schema import GROUPS, Settings
+from lrsweep.config.settings import converted, effective, within
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Its `settings` hold no secrets, and may be shown."""
+
+    number: int
+    folder: Path
+    overrides: tuple[str, ...]  # only those that take effect, so they repeat it on their own
+    config: Concealed
+    settings: Settings
+    used: Settings = field(repr=False)  # the same settings with their secrets, for training
+    objective: str | None
+    direction: str | None
+    objective_at: str
+    display_step: int
+    save_model: bool
+    dry_run: bool
+    engine: schema.Engine = field(repr=False)
+    tracking: schema.Tracking = field(repr=False)
+
+    @classmethod
+    def of(cls, config: Concealed, overrides: Sequence[str], number: int, folder: Path) -> "Job":
+        used = effective(config.used)
+        refuse_masks(used)
+        recorded = {key: config.recorded_at(key) for key in used if is_free_text(key)}
+        plain = ("objective", "direction", "objective_at", "display_step", "save_model", "dry_run")
+        return cls(
+            number,
+            folder,
+            tuple(o for o in overrides if not choices.ignores(config.used, key_of(o))),
+            config,
+            {**used, **recorded},
+            used,
+            **{key: config.used[key] for key in plain},
+            engine=schema.Engine(**config.used["engine"]),
+            tracking=schema.Tracking(**config.used["tracking"]),
+        )
+
+    def with_(self, changes: Settings | None = None, /, **keywords: Any) -> "Job":
+        """The job with other values: `job.with_(seed=7)`, `job.with_({"decay.rate": 0.5})`.
+
+        Nothing else changes: another family or optimizer does not bring the values in its YAML.
+        A sweep gives the new job a folder of its own if this one's is taken.
+        """
+        values = {key: converted(key, v) for key, v in {**(changes or {}), **keywords}.items()}
+        config = self.config.updated(
+            {f"{key}.name" if key in GROUPS else key: value for key, value in values.items()}
+        )
+        if groups := [key for key in values if key in GROUPS]:
+            # As an override it would bring them, so the overrides must hold every value in force.
+            values |= within(Job.of(config, (), self.number, self.folder).settings, "lr", *groups)
+        overrides = [override for override in self.overrides if key_of(override) not in values]
+        overrides += [spell(key, value) for key, value in values.items()]
+        return Job.of(config, overrides, self.number, self.folder)

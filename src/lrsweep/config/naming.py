@@ -1,0 +1,43 @@
+"""Settings as text."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from lrsweep.config.schema import DEFAULTS, Settings
+
+
+def show(value: object) -> str:
+    """A value as a user would type it."""
+    if isinstance(value, list):
+        return f"[{','.join(map(show, value))}]"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _short(value: object) -> object:
+    return float(f"{value:.6g}") if isinstance(value, float) else value
+
+
+def describe(settings: Settings, keys: Collection[str]) -> str:
+    """The family and the given keys: "cosine lr=0.1 warmup=5%"."""
+    shown = (key for key in settings if key in keys and key != "decay")
+    pairs = (f"{key.removeprefix('decay.')}={show(_short(settings[key]))}" for key in shown)
+    return " ".join([settings["decay"], *pairs])
+
+
+def name(settings: Settings) -> str:
+    """A name that is the same in every sweep: the main settings, and all that is not a default."""
+    keys = {key for key, value in settings.items() if value != DEFAULTS.get(key)}
+    keys |= {"lr", "decay.rate", "decay.staircase", "seed"}
+    return describe(settings, keys - {"data.path", "workload.factory"})
+
+
+def varying(many: Collection[Settings]) -> list[str]:
+    """The keys that have more than one value; for `decay.*`, within one family."""
+    keys = dict.fromkeys(key for settings in many for key in settings)
+    values: dict[tuple[str, str | None], set[str]] = defaultdict(set)
+    for settings in many:
+        for key in keys:
+            family = settings["decay"] if key.startswith("decay.") else None
+            values[key, family].add(show(settings.get(key, DEFAULTS.get(key))))
+    varied = {key for (key, _), seen in values.items() if len(seen) > 1}
+    return [key for key in keys if key in varied]

@@ -1,0 +1,28 @@
+"""How a sweep was launched."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+
+_PACKAGE = Path(str(files("lrsweep"))).resolve()
+# A wheel carries conf/ inside the package; an editable install leaves it in the checkout.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
+
+
+@dataclass(frozen=True)
+class Origin:
+    home: Path  # the launch folder
+    folder: Path  # the sweep's
+    program: tuple[str, ...] = ("lrsweep", "run")
+    flags: tuple[str, ...] = ()  # Hydra's, such as --config-dir, but not -m
+    overrides: tuple[str, ...] = ()
+    configs: tuple[Path, ...] = ()  # the main config folder, then the user's own
+    multirun: bool = False
+    searched: bool = False  # a sweeper such as Optuna chose the trials, not a grid
+    delegated: bool = False  # this process runs one job of a stock launcher's sweep
+    pickled: bytes | None = None  # a factory that exists only in the caller's memory
+    code: Path | None = None  # where the user's code lies, if not at home
+    # hydra.job.env_set, as the workers get it and as it is recorded
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    recorded_environment: Mapping[str, str] = field(default_factory=dict)

@@ -1,0 +1,87 @@
+"""From a resolved config to the settings that take effect: checked, flat and spelled one way."""
+
+import difflib
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from omegaconf import OmegaConf
+from omegaconf.errors import ValidationError
+
+from lrsweep.config import choices, limits, rules, schema
+from lrsweep.config.schema import DEFAULTS, GROUPS, Settings, flatten
+from lrsweep.errors import InputError
+from lrsweep.schedules import durations, families
+
+ARGUMENTS = "workload.args."  # any key may follow
+
+
+def effective(config: Mapping[str, Any]) -> Settings:
+    """The settings that decide a trial's numbers. Keys that its choices ignore are left out."""
+    flat = {key: value for key, value in flatten(config) if value is not None}
+    for key, value in flat.items():
+        check_known(key)
+        rules.check(key, value)
+    limits.checked_steps(flat["epochs"], steps_per_epoch=1)
+
+    read = choices.keys_read(config)
+    settings = {key: _canonical(key, flat[key]) for key in read if flat.get(key, []) != []}
+    if "workload.args" in read:
+        settings |= {f"{ARGUMENTS}{k}": value for k, value in config["workload"]["args"].items()}
+    for group in (group for group in GROUPS if group in settings):
+        needed = choices.chosen(config, group).needs
+        if needed and needed.partition("=")[0] not in settings:
+            raise InputError(f"{group}={settings[group]} needs {needed}.")
+    if "decay.values" in read and flat.get("decay.values") == []:
+        raise InputError("decay.values=[]: give one more than there are decay.boundaries.")
+    if "decay.boundaries" in read and not flat["decay.boundaries"]:
+        raise InputError("decay.boundaries=[]: give at least one, or use decay=constant.")
+    return settings | {"seed": flat["seed"]}
+
+
+def check_known(key: str) -> None:
+    if key not in DEFAULTS and not key.startswith(ARGUMENTS):
+        raise unknown(key)
+
+
+def unknown(key: str) -> InputError:
+    close = difflib.get_close_matches(key, DEFAULTS, n=1)
+    remedy = f"Did you mean {close[0]}?" if close else "--help lists the settings."
+    return InputError(f"There is no setting {key}. {remedy}")
+
+
+def converted(key: str, value: Any) -> Any:
+    """The value in the setting's own type, as Hydra would make it: lr=1 becomes 1.0."""
+    check_known(key)
+    if key in GROUPS or key.startswith(ARGUMENTS):
+        return value
+    try:
+        OmegaConf.update(_typed_config(), key, value, merge=False)
+    except ValidationError as error:
+        raise InputError(f"{key}={value}: {str(error).splitlines()[0]}.") from None
+    typed = OmegaConf.select(_typed_config(), key)
+    return OmegaConf.to_container(typed) if OmegaConf.is_config(typed) else typed
+
+
+@cache
+def _typed_config() -> Any:
+    return OmegaConf.structured(schema.Config)
+
+
+def _canonical(key: str, value: Any) -> Any:
+    if key == "warmup" or key.removeprefix("decay.") in families.DURATIONS:
+        return durations.canonical(key, value)
+    if key == "decay.boundaries":
+        return [durations.canonical(key, boundary) for boundary in value]
+    if key == "decay.end_lr":
+        if str(value).endswith("%") and durations.quantity(value):
+            return durations.canonical(key, value) or 0.0
+        if type(value) not in (int, float) or not value >= 0:
+            raise InputError(f"{key}={value}: use a rate (0.001) or a share of lr (1%).")
+        return float(value)
+    return value
+
+
+def within(settings: Settings, *keys: str) -> dict[str, Any]:
+    """The settings with these top-level keys, such as a group and all that is under it."""
+    return {key: value for key, value in settings.items() if key.partition(".")[0] in keys}

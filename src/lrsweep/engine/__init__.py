@@ -1,0 +1,1 @@
+"""The tree of shared steps, and the scheduler that has a pool train it."""

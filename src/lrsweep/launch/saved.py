@@ -1,0 +1,41 @@
+"""A job from the config that a record has saved."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from omegaconf import OmegaConf
+
+from lrsweep.config import schema, settings
+from lrsweep.config.jobs import Job
+from lrsweep.config.overrides import key_of
+from lrsweep.errors import InputError
+from lrsweep.launch import compose
+from lrsweep.launch.messages import translated
+from lrsweep.store.records import Record
+
+_PATHS = ("workload.factory", "decay.function", "data.path")
+
+
+def job_of(saved: Record, overrides: Sequence[str], folder: Path) -> Job:
+    """The same trial on the same threads and device, but for the values in `overrides`."""
+    with translated():
+        config = OmegaConf.structured(schema.Config)
+        config.merge_with({**saved.config, "engine": {}, "tracking": {}, "save_model": False})
+        if saved.machines:
+            config.engine.threads = saved.machines[0].threads
+            config.engine.device = "cpu" if saved.machines[0].device == "cpu" else "auto"
+        for override in overrides:
+            key = key_of(override)
+            if key in schema.CHOICES:
+                raise InputError(
+                    f"{override}: a replay takes values, not groups. Use `lrsweep run`."
+                )
+            settings.check_known(key)
+            compose.assign(config, override)
+            # A path that is typed now starts from here, not from where the sweep was launched.
+            value = str(OmegaConf.select(config, key))
+            if key in _PATHS and Path(value.rpartition(":")[0] or value).exists():
+                OmegaConf.update(config, key, compose.literal(Path(value).absolute()))
+        job = compose.job(config, overrides, saved.job, folder)
+    compose.check_typed(overrides, [job])
+    return job

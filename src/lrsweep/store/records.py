@@ -1,0 +1,152 @@
+"""`trial.json`, which is all that reports and replays need besides a job's rows."""
+
+import json
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from lrsweep.config.origin import Origin
+from lrsweep.config.overrides import sets_environment
+from lrsweep.config.schema import Settings
+from lrsweep.digests import versions
+from lrsweep.errors import InputError
+from lrsweep.files import relative, write_text
+from lrsweep.store import names
+from lrsweep.trials.history import History, Machine, Status
+from lrsweep.trials.objective import Objective
+from lrsweep.trials.trial import Trial
+
+FORMAT = 2
+
+Purpose = Literal["grid", "range", "search", "confirm"]
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """What is known of a trial. Until it ends that is `interrupted`, which a kill leaves true."""
+
+    folder: Path
+    home: Path
+    job: int
+    trial: str
+    settings: Settings
+    config: Mapping[str, Any]
+    program: Sequence[str]
+    overrides: Sequence[str]
+    searched: bool
+    steps_per_epoch: int
+    fingerprint: str
+    task_version: str
+    versions: Mapping[str, str]
+    objective: Objective
+    purpose: Purpose = "grid"
+    environment: Mapping[str, str] = field(default_factory=dict)  # hydra.job.env_set
+    schedule_version: str = ""  # of a custom schedule, whose settings do not tell its rates
+    status: Status = "interrupted"
+    steps: int = 0  # trained so far, and so its rows
+    reused: bool = False
+    mlflow_run_id: str | None = None
+    machines: Sequence[Machine] = ()
+    metrics: Mapping[str, float] = field(default_factory=dict)  # final; NaN if diverged
+    best: float = math.nan  # the objective at its best epoch
+    best_epoch: int | None = None
+    error: str | None = None
+
+    @classmethod
+    def of(cls, trial: Trial, origin: Origin, purpose: Purpose) -> "Record":
+        job, probe = trial.job, trial.probe
+        return cls(
+            folder=job.folder,
+            home=origin.home,
+            job=job.number,
+            trial=trial.id,
+            settings=job.settings,
+            config=job.config.recorded,
+            program=(*origin.program, *origin.flags),
+            overrides=(*job.overrides, *filter(sets_environment, origin.overrides)),
+            searched=origin.searched,
+            steps_per_epoch=probe.steps_per_epoch,
+            fingerprint=probe.fingerprint,
+            task_version=probe.version,
+            versions=versions(),
+            objective=trial.objective,
+            purpose=purpose,
+            environment=origin.recorded_environment,
+            schedule_version=trial.schedule.digest if "decay.function" in job.settings else "",
+        )
+
+    def ended(self, history: History, validated: Iterable[str]) -> "Record":
+        """The record of a trial that finished or diverged. `validated` names its val_* metrics."""
+        record = replace(self, machines=history.machines, steps=history.steps)
+        if history.diverged:
+            metrics = dict.fromkeys(["train_loss", *validated], math.nan)
+            return replace(record, status="diverged", metrics=metrics)
+        last = history.validation[-1] if history.validation else {}
+        metrics = {"train_loss": float(history.losses[-1]), **last, **history.test}
+        if self.objective.metric == "train_loss":
+            by_epoch = history.losses[history.epoch_ends(self.steps_per_epoch)]
+        else:
+            by_epoch = np.array([epoch[self.objective.metric] for epoch in history.validation])
+        epoch = int(np.nan_to_num(self.objective.sign * by_epoch, nan=np.inf).argmin())
+        best = float(by_epoch[epoch])
+        return replace(record, status="finished", metrics=metrics, best=best, best_epoch=epoch)
+
+    @property
+    def has_result(self) -> bool:
+        return self.status in ("finished", "diverged")
+
+    @property
+    def last(self) -> float:
+        return self.metrics.get(self.objective.metric, math.nan)
+
+    @property
+    def value(self) -> float:
+        """What the trial is ranked by; NaN unless it finished."""
+        return self.last if self.objective.at == "last" else self.best
+
+    def save(self) -> None:
+        fields = {key: value for key, value in vars(self).items() if key != "folder"}
+        fields |= {"format": FORMAT, "home": relative(self.home, self.folder)}
+        write_text(self.folder / names.RECORD, json.dumps(fields, default=asdict) + "\n")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Record":
+        file = folder / names.RECORD
+        try:
+            fields = _migrated(json.loads(file.read_bytes()), folder)
+            fields["home"] = (folder / fields["home"]).resolve()
+            fields["objective"] = Objective(**fields["objective"])
+            fields["machines"] = tuple(Machine(**machine) for machine in fields["machines"])
+            return cls(folder=folder, **fields)
+        except InputError:
+            raise
+        except (FileNotFoundError, NotADirectoryError):
+            raise InputError(
+                f"{folder} is not a job folder: it has no {file.name}. Name multirun/DATE/TIME/JOB."
+            ) from None
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{file} is damaged ({error}). Run its sweep again.") from None
+
+
+def _migrated(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
+    found = fields.pop("format")
+    if found not in range(1, FORMAT + 1):
+        raise InputError(f"{folder / names.RECORD} has format {found}. Upgrade lrsweep.")
+    if found == 1 and (folder / names.ROWS).exists():  # the other new fields have their defaults
+        fields["steps"] = (folder / names.ROWS).read_bytes().count(b"\n") - 1
+    return fields
+
+
+def job_folders(sweep: Path) -> list[Path]:
+    """Those under a folder, leaving out hidden ones."""
+    found = []
+    for folder, inner, files in os.walk(sweep):
+        inner[:] = sorted(name for name in inner if not name.startswith("."))
+        if names.RECORD in files:
+            found.append(Path(folder))
+    return found

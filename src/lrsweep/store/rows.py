@@ -1,0 +1,70 @@
+"""A job's CSV files, with a row for each step."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lrsweep.files import atomic
+from lrsweep.store import names
+from lrsweep.store.records import Record
+from lrsweep.trials.history import History
+
+_COLUMNS = ["step", "epoch", "learning_rate", "train_loss"]
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    with atomic(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(header)
+        writer.writerows(rows)
+
+
+def write_rows(record: Record, history: History) -> None:
+    metrics = list(history.validation[0]) if history.validation else []
+    rows = _rows(history, metrics, record.steps_per_epoch)
+    write_csv(record.folder / names.ROWS, [*_COLUMNS, *metrics], rows)
+
+    settings = record.settings
+    if "decay.staircase" in settings:
+        factor = settings.get("decay.rate") or settings["decay.power"]
+        sheet = names.SHEET.format(f"decay_rate={factor},staircase={settings['decay.staircase']}")
+        write_csv(
+            record.folder / sheet,
+            ["train_step", "learning_rate", "train_step", "train_loss"],
+            ((step + 1, rate, step + 1, loss) for step, (rate, loss) in _steps(history)),
+        )
+
+
+def read_rows(folder: Path) -> Any:
+    """metrics.csv as a DataFrame; empty for a trial that never trained."""
+    import pandas as pd
+
+    if not (folder / names.ROWS).exists():
+        return pd.DataFrame(columns=_COLUMNS, dtype=float)
+    return pd.read_csv(folder / names.ROWS)
+
+
+def _rows(
+    history: History, metrics: Sequence[str], steps_per_epoch: int
+) -> Iterator[tuple[object, ...]]:
+    blank = [""] * len(metrics)
+    validated = {
+        last: list(_texts([values[name] for name in metrics]))
+        for last, values in zip(
+            history.epoch_ends(steps_per_epoch), history.validation, strict=False
+        )
+    }
+    for step, (rate, loss) in _steps(history):
+        yield step, step // steps_per_epoch, rate, loss, *validated.get(step, blank)
+
+
+def _steps(history: History) -> Iterator[tuple[int, tuple[str, str]]]:
+    return enumerate(zip(_texts(history.rates), _texts(history.losses), strict=True))
+
+
+def _texts(values: Any) -> Iterator[str]:
+    """The shortest texts that read back as the same float32."""
+    return map(str, np.asarray(values, np.float32))

@@ -1,0 +1,1 @@
+"""`Sweep`, and what is built on it."""

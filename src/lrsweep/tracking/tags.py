@@ -1,0 +1,55 @@
+"""What a trial's run says about it, besides its curves."""
+
+import re
+import subprocess
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+from lrsweep.config import naming
+from lrsweep.config.overrides import command
+from lrsweep.digests import digest
+from lrsweep.store.records import Record
+
+KIND = "lrsweep.kind"
+TRIAL = "lrsweep.trial"
+LAUNCH = "lrsweep.launch"
+STORE = "lrsweep.store"
+MACHINE = "lrsweep.machine"
+STATUS = "lrsweep.status"
+
+
+def parameters(record: Record) -> dict[str, str]:
+    setting = naming.name({key: value for key, value in record.settings.items() if key != "seed"})
+    values = {**record.settings, "setting": setting, "task_version": record.task_version}
+    return {re.sub(r"[^\w.]", "_", key): naming.show(value) for key, value in values.items()}
+
+
+def of_machines(record: Record) -> dict[str, str]:
+    machines = list(map(asdict, record.machines))
+    tags = {MACHINE: digest(machines)}
+    for key in ("device", "threads", "cpu"):
+        values = dict.fromkeys(str(machine[key]) for machine in machines)
+        tags[f"lrsweep.{key}"] = ", ".join(values)
+    return tags
+
+
+def of_trial(record: Record) -> dict[str, str]:
+    tags = {
+        KIND: "trial",
+        TRIAL: record.trial,
+        "lrsweep.command": command(record.program, record.overrides),
+        **{f"lrsweep.version.{name}": version for name, version in record.versions.items()},
+    }
+    if commit := _commit(record.home):
+        tags["mlflow.source.git.commit"] = commit
+    return tags
+
+
+@cache
+def _commit(home: Path) -> str:
+    try:
+        arguments = ["git", "rev-parse", "--verify", "HEAD"]
+        return subprocess.run(arguments, cwd=home, capture_output=True, text=True).stdout.strip()
+    except OSError:
+        return ""

@@ -1,0 +1,1 @@
+"""From jobs to trials: what each one computes, and the numbers that it gives."""

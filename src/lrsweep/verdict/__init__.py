@@ -1,0 +1,1 @@
+"""Which setting is best, by how much, and how sure that is."""

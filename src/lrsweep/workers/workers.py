@@ -1,0 +1,97 @@
+"""A sweep's workers: how many, with how many threads, on which device. None starts unasked."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+
+from lrsweep.config import schema
+from lrsweep.config.origin import Origin
+from lrsweep.engine import pace
+from lrsweep.engine.pool import Pool
+from lrsweep.engine.requests import Describe, Placement
+from lrsweep.errors import InputError, WorkerError
+from lrsweep.store import names
+from lrsweep.store.store import Store
+from lrsweep.trials.requests import Answer, Request
+from lrsweep.workers import sizing
+from lrsweep.workers.local import LocalPool
+from lrsweep.workers.process import Setup
+
+
+@dataclass(frozen=True)
+class _Started:
+    pool: Pool
+    placement: Future[Placement]
+
+
+class Workers:
+    def __init__(
+        self,
+        origin: Origin,
+        engine: schema.Engine,
+        width: int,
+        store: Store,
+        warn: Callable[[str], None],
+    ) -> None:
+        self._origin, self._engine, self._width = origin, engine, width
+        self._store, self._warn = store, warn
+        self._started: _Started | None = None
+
+    def start(self, memory: int) -> None:
+        """Have TensorFlow load in the background. The first call's `memory` fixes the threads."""
+        if self._started is None:
+            pool = self._open_pool(sizing.threads(self._engine, self._width, memory))
+            self._started = _Started(pool, pool.submit(Describe()))
+
+    @property
+    def pool(self) -> Pool:
+        assert self._started
+        return self._started.pool
+
+    @property
+    def memory_limit(self) -> int:
+        return sizing.memory_limit()
+
+    def placement(self) -> Placement:
+        """Wait for the first worker."""
+        assert self._started
+        try:
+            return self._started.placement.result()
+        except WorkerError as error:
+            raise InputError(f"The first worker failed.\n{error}") from None
+
+    def make_room(self, memory: int) -> None:
+        placement, pool = self.placement(), self.pool
+        if isinstance(pool, LocalPool):  # a cluster has the workers that it has
+            threads, held = placement.machine.threads, pool.memory_held()
+            pool.resize(sizing.workers(self._engine, threads, placement.gpus, memory, held))
+
+    def submit(self, request: Request[Answer]) -> Future[Answer]:
+        return self.pool.submit(request)
+
+    def answers(self, futures: Sequence[Future[Answer]]) -> list[Answer]:
+        return [self._answer(future) for future in futures]
+
+    def close(self) -> None:
+        if self._started:
+            self._started.pool.close()
+
+    def _answer(self, future: Future[Answer]) -> Answer:
+        if wait([future], pace.FIRST_SECONDS).not_done:
+            self._warn(pace.silence("Your code, called to prepare the sweep,", pace.FIRST_SECONDS))
+        try:
+            return future.result()
+        except WorkerError as error:
+            raise InputError(f"The sweep could not be prepared.\n{error}") from None
+
+    def _open_pool(self, threads: int) -> Pool:
+        engine, origin = self._engine, self._origin
+        logs = origin.folder / names.LOGS
+        setup = Setup(threads, engine.device, origin.home, logs, origin.environment)
+        if not engine.scheduler:
+            return LocalPool(setup)
+
+        from lrsweep.workers.cluster import ClusterPool
+
+        limit = None if engine.workers == "auto" else engine.workers
+        return ClusterPool(engine.scheduler, setup, limit, self._store.launches.open(), self._warn)
