@@ -62,7 +62,7 @@ def test_the_default_grid_leaves_the_contract_s_files_and_runs(command, home):
     assert artifacts == {"summary.csv", "report.html", "curves.png"}
 
     output = command(*shlex.split(run.data.tags["lrsweep.command"])[1:], "engine.reuse=false")
-    assert "epoch 1  step 100  rate 0.07  loss" in output
+    assert "epoch 2 of 5  step 100  rate 0.07  loss" in output
     assert (latest() / "0/metrics.csv").read_bytes() == (job / "metrics.csv").read_bytes()
 
 
@@ -134,7 +134,7 @@ def test_bad_input_is_one_line_and_leaves_nothing(command, home, arguments, mess
 def test_a_dry_run_draws_and_neither_trains_nor_tracks(command, home):
     output = command("run", "-m", "dry_run=true")
     assert "700 steps saved by sharing" in output  # eight staircases share their first epoch
-    assert "exponential lr=0.1 rate=0.5 staircase=true    ██████▅" in output
+    assert "exponential lr=0.1 decay.rate=0.5 decay.staircase=true    ██████▅" in output
     assert [file.name for file in home.rglob("*.*")] == ["rates.png"]
 
 

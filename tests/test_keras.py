@@ -186,9 +186,8 @@ def test_a_task_from_a_notebook_runs_twice_in_one_process_and_always_retrains(ca
         assert list(result.summary.reused) == [False, False]
         assert result.best.lr == 0.3
         assert result.best.val_loss < 1e-4
-    output = capsys.readouterr().out
-    assert "because it is defined in a notebook" in output
-    assert "task=line)" in output  # the advice can be pasted there
+    assert "because it is defined in a notebook" in capsys.readouterr().out
+    assert runs()[0].data.tags["lrsweep.command"].endswith("task=line)")  # to be pasted there
 
 
 def test_a_script_needs_no_main_guard(zoo, processes, home):

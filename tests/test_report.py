@@ -96,7 +96,7 @@ def test_names_stay_text(page, command, home):
         assert next(csv.DictReader(file))["workload.args.note"] == f"'{note}"
     open_report(page, latest())
     assert note in page.inner_text("h2")
-    assert f"custom function={label}:rate" in page.locator(".legendtext").all_text_contents()
+    assert f"custom decay.function={label}:rate" in page.locator(".legendtext").all_text_contents()
 
 
 def test_a_sweep_without_a_finished_trial_gets_a_truthful_report(page, zoo):

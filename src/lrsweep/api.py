@@ -11,7 +11,7 @@ from lrsweep.launch.entry import launch
 from lrsweep.launch.factory import Factory
 from lrsweep.launch.origins import Caller
 from lrsweep.launch.session import Outcome
-from lrsweep.report import spreadsheet
+from lrsweep.report import sentences, spreadsheet
 from lrsweep.task import Task
 
 
@@ -24,6 +24,7 @@ class Result:
         summary: summary.csv as a DataFrame, with each trial's job folder as `dir`.
         leaders: The rows of the leading trial of each study.
         verdicts: Each study's verdict, by its title.
+        contenders: A DataFrame of each study's contenders, with their places and differences.
         problem: What failed or could not be tracked, if anything.
     """
 
@@ -31,6 +32,7 @@ class Result:
     summary: Any
     leaders: Any
     verdicts: dict[str, str]
+    contenders: Any
     problem: str | None
 
     @property
@@ -61,6 +63,7 @@ def _result(outcome: Outcome) -> Result:
     studies = outcome.studies
     folders = [record.folder for study in studies for record in study.records]
     summary = pd.DataFrame(spreadsheet.rows(studies)).assign(dir=folders)
-    leaders = summary[summary["dir"].isin([s.winner.folder for s in studies if s.winner])]
-    verdicts = {study.title: study.verdict for study in studies}
-    return Result(outcome.folder, summary, leaders, verdicts, outcome.problem)
+    leaders = summary[summary["dir"].isin([s.best_trial.folder for s in studies if s.best_trial])]
+    verdicts = {study.title: sentences.headline(study) for study in studies}
+    contenders = pd.DataFrame(spreadsheet.contenders(studies))
+    return Result(outcome.folder, summary, leaders, verdicts, contenders, outcome.problem)

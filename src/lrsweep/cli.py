@@ -37,7 +37,9 @@ def _parser() -> argparse.ArgumentParser:
     ui.add_argument("uri", nargs="?", metavar="tracking.uri=URI", help="another MLflow store")
     ui.add_argument("--port", type=int, help="default: 5000, or any free one")
     report = command("report", "rebuild a sweep's summary and report, or make one of several")
-    report.add_argument("sweeps", nargs="+", type=Path, metavar="SWEEP_DIR")
+    report.add_argument(
+        "sweeps", nargs="+", metavar="SWEEP_DIR", help="then perhaps compare=KEY and tolerance=1%%"
+    )
     replay = command("replay", "train a trial afresh, and say whether its numbers match")
     replay.add_argument("target", metavar="JOB_DIR_OR_RUN_ID")
     replay.add_argument("overrides", nargs="*", metavar="KEY=VALUE")

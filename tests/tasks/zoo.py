@@ -195,3 +195,11 @@ def meeting():
         assert time.monotonic() < deadline, "no other process calls the factory meanwhile"
         time.sleep(0.01)
     return plain()
+
+
+def dropping(dropout):
+    return plain(layers.Dropout(dropout))
+
+
+def deaf():
+    return plain(train=lambda seed, batch_size: batches(seed, 32), files=[])

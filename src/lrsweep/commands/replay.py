@@ -32,14 +32,14 @@ def replay(target: str, overrides: Sequence[str]) -> str | None:
     with tempfile.TemporaryDirectory(prefix="lrsweep-") as name:
         scratch = Path(name)
         saved, home = _find(target, overrides, scratch / "saved")
-        job = job_of(saved, overrides, scratch / "replay")
+        job = job_of(saved, overrides, scratch / "replay" / "0")
         code = _code(job, saved, overrides, home)
         job = job.with_(code.references)
         _name_code(job, code.root, terminal)
 
         variables = concealed.resolved(dict(saved.environment))
         concealed.refuse_masks(variables)
-        origin = Origin(home, scratch, code=code.root, environment=variables)
+        origin = Origin(home, job.folder.parent, code=code.root, environment=variables)
         with Sweep(origin, job.engine, 1, [Progress(terminal)], Store(home, scratch)) as sweep:
             [fresh] = sweep.run([job])
         if fresh.error:

@@ -5,19 +5,26 @@ from datetime import datetime
 from pathlib import Path
 
 from lrsweep.errors import InputError
+from lrsweep.launch.saved import question_of
 from lrsweep.report.summary import Summary
 from lrsweep.report.terminal import Terminal
 from lrsweep.store import folders, names
 from lrsweep.store.records import Record, job_folders
+from lrsweep.verdict.analysis import latest
 
 
-def report(sweeps: Sequence[Path]) -> None:
+def report(arguments: Sequence[str]) -> None:
     """A report of several sweeps gets a new folder, so that each keeps its own."""
+    overrides = [a for a in arguments if "=" in a and not Path(a).exists()]
+    sweeps = [Path(argument) for argument in arguments if argument not in overrides]
+    if not sweeps:
+        raise InputError("Name a sweep's folder: multirun/DATE/TIME.")
     records: list[Record] = []
     for sweep in sweeps:
         if not (jobs := job_folders(sweep.resolve())):
             raise InputError(f"{sweep} holds no trials. Name a sweep's folder: multirun/DATE/TIME.")
-        records += map(Record.load, jobs)
+        records += sorted(map(Record.load, jobs), key=lambda record: record.job)
     folder = sweeps[0] if len(sweeps) == 1 else Path(datetime.now().strftime(names.NEW_SWEEP))
     folders.check_replaceable(folder, names.REPORT)
-    Summary(Terminal(), folder).concluded(records, complete=True)
+    question = question_of(latest(records), overrides)
+    Summary(Terminal(), folder, question=question).concluded(records, complete=True)

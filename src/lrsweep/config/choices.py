@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lrsweep.config.optimizers import OPTIMIZERS
-from lrsweep.config.schema import DEFAULTS, GROUPS
+from lrsweep.config.schema import DEFAULTS, GROUPS, Settings
 from lrsweep.schedules import families
 
 
@@ -65,4 +65,12 @@ def ignores(config: Mapping[str, Any], key: str) -> bool:
 def readers(key: str) -> list[str]:
     """The options of the key's group that can read it."""
     group, name = ("decay", key) if key == "lr" else [*key.split("."), ""][:2]
-    return [option for option, reads in OPTIONS[group].items() if name in reads.keys]
+    return [choice for choice, option in OPTIONS[group].items() if name in option.keys]
+
+
+def reads(settings: Settings, key: str) -> bool:
+    """Whether a trial with these settings reads the key, even if that has no value."""
+    group, _, name = key.partition(".")
+    if key in settings or not name or group not in settings:
+        return key in settings
+    return name in OPTIONS[group][settings[group]].keys

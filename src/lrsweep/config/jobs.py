@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from lrsweep.config import choices, schema
 from lrsweep.config.concealed import Concealed, is_free_text, refuse_masks
 from lrsweep.config.overrides import key_of, spell
+from lrsweep.config.question import Question
 from lrsweep.config.schema import GROUPS, Settings
 from lrsweep.config.settings import converted, effective, within
+
+Role = Literal["contender", "baseline", "both"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,8 @@ class Job:
     dry_run: bool
     engine: schema.Engine = field(repr=False)
     tracking: schema.Tracking = field(repr=False)
+    question: Question
+    role: Role = "contender"
 
     @classmethod
     def of(cls, config: Concealed, overrides: Sequence[str], number: int, folder: Path) -> "Job":
@@ -40,13 +45,14 @@ class Job:
         return cls(
             number,
             folder,
-            tuple(o for o in overrides if not choices.ignores(config.used, key_of(o))),
+            tuple(override for override in overrides if _takes_effect(override, config)),
             config,
             {**used, **recorded},
             used,
             **{key: config.used[key] for key in plain},
             engine=schema.Engine(**config.used["engine"]),
             tracking=schema.Tracking(**config.used["tracking"]),
+            question=Question.of(config.used),
         )
 
     def with_(self, changes: Settings | None = None, /, **keywords: Any) -> "Job":
@@ -65,3 +71,9 @@ class Job:
         overrides = [override for override in self.overrides if key_of(override) not in values]
         overrides += [spell(key, value) for key, value in values.items()]
         return Job.of(config, overrides, self.number, self.folder)
+
+
+def _takes_effect(override: str, config: Concealed) -> bool:
+    """A baseline is other jobs, and no part of this one."""
+    key = key_of(override)
+    return key.partition(".")[0] != "baseline" and not choices.ignores(config.used, key)

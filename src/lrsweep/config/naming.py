@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from datetime import datetime
 
 from lrsweep.config.schema import DEFAULTS, Settings
 
 
 def show(value: object) -> str:
     """A value as a user would type it."""
+    if value is None:
+        return "null"
     if isinstance(value, list):
         return f"[{','.join(map(show, value))}]"
     return str(value).lower() if isinstance(value, bool) else str(value)
@@ -18,17 +21,17 @@ def _short(value: object) -> object:
 
 
 def describe(settings: Settings, keys: Collection[str]) -> str:
-    """The family and the given keys: "cosine lr=0.1 warmup=5%"."""
+    """The family and the given keys: "exponential lr=0.1 decay.rate=0.5"."""
     shown = (key for key in settings if key in keys and key != "decay")
-    pairs = (f"{key.removeprefix('decay.')}={show(_short(settings[key]))}" for key in shown)
+    pairs = (f"{key}={show(_short(settings[key]))}" for key in shown)
     return " ".join([settings["decay"], *pairs])
 
 
 def name(settings: Settings) -> str:
-    """A name that is the same in every sweep: the main settings, and all that is not a default."""
+    """A run's name, the same in every sweep: the main settings, and all that is not a default."""
     keys = {key for key, value in settings.items() if value != DEFAULTS.get(key)}
     keys |= {"lr", "decay.rate", "decay.staircase", "seed"}
-    return describe(settings, keys - {"data.path", "workload.factory"})
+    return describe(settings, keys - {"data.path", "workload.factory"}).replace(" decay.", " ")
 
 
 def varying(many: Collection[Settings]) -> list[str]:
@@ -41,3 +44,8 @@ def varying(many: Collection[Settings]) -> list[str]:
             values[key, family].add(show(settings.get(key, DEFAULTS.get(key))))
     varied = {key for (key, _), seen in values.items() if len(seen) > 1}
     return [key for key in keys if key in varied]
+
+
+def timestamp(seconds: float) -> str:
+    """In local time. Such texts sort as their times do."""
+    return datetime.fromtimestamp(seconds).isoformat(" ", "seconds")

@@ -1,9 +1,12 @@
 """How a sweep was launched."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
+
+from lrsweep.config.naming import timestamp
 
 _PACKAGE = Path(str(files("lrsweep"))).resolve()
 # A wheel carries conf/ inside the package; an editable install leaves it in the checkout.
@@ -22,6 +25,7 @@ class Origin:
     searched: bool = False  # a sweeper such as Optuna chose the trials, not a grid
     delegated: bool = False  # this process runs one job of a stock launcher's sweep
     pickled: bytes | None = None  # a factory that exists only in the caller's memory
+    launched: str = field(default_factory=lambda: timestamp(time.time()))
     code: Path | None = None  # where the user's code lies, if not at home
     # hydra.job.env_set, as the workers get it and as it is recorded
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)

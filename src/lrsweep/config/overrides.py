@@ -29,7 +29,7 @@ def _spelled(value: object) -> str:
     if isinstance(value, Mapping):
         return "{" + ",".join(f"{key}:{_spelled(inner)}" for key, inner in value.items()) + "}"
     if not isinstance(value, str):
-        return "null" if value is None else show(value)
+        return show(value)
     is_word = re.fullmatch(r"[\d.]+(%|ep)|[A-Za-z_/][\w./:-]*", value)
     is_keyword = value.lower() in ("null", "true", "false", "inf", "nan")
     return value if is_word and not is_keyword else json.dumps(value, ensure_ascii=False)

@@ -100,6 +100,9 @@ class Config:
     objective: str | None = None
     direction: str | None = None
     objective_at: str = "last"
+    compare: Any = None
+    tolerance: Any = "1%"
+    baseline: Any = None
     display_step: int = 50
     save_model: bool = False
     dry_run: bool = False

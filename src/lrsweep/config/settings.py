@@ -18,7 +18,7 @@ ARGUMENTS = "workload.args."  # any key may follow
 
 def effective(config: Mapping[str, Any]) -> Settings:
     """The settings that decide a trial's numbers. Keys that its choices ignore are left out."""
-    flat = {key: value for key, value in flatten(config) if value is not None}
+    flat = {key: value for key, value in flatten({**config, "baseline": None}) if value is not None}
     for key, value in flat.items():
         check_known(key)
         rules.check(key, value)

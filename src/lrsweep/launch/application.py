@@ -16,7 +16,7 @@ from lrsweep.config.jobs import Job
 from lrsweep.config.origin import Origin
 from lrsweep.engine.listener import Batch, Listener
 from lrsweep.errors import InputError, WorkerError
-from lrsweep.launch import compose
+from lrsweep.launch import baseline, compose
 from lrsweep.launch.multirun import Multirun
 from lrsweep.launch.origins import Caller, origin_of, write_master
 from lrsweep.launch.session import Outcome, Session, sweeper_value
@@ -63,6 +63,7 @@ class Application:
         try:
             job = compose.job(config, overrides, 0, folder)
             compose.check_typed(overrides, [job])
+            baseline.refuse(job)
             self._alone = (self._run_alone or _run_single)(origin, job)
         except InputError as error:
             self._alone = error  # raised through Hydra, it would gain a line of noise

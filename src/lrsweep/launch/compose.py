@@ -38,7 +38,7 @@ def typed(hydra: DictConfig, kind: str = "task") -> list[str]:
 
 def assign(config: DictConfig, override: str) -> None:
     try:
-        OmegaConf.update(config, key_of(override), parse(override).value())
+        OmegaConf.update(config, key_of(override), parse(override).value(), merge=False)
     except ValidationError as error:
         raise InputError(f"{override}: {str(error).splitlines()[0]}.") from None
 

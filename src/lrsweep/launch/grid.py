@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from hydra.core.config_loader import ConfigLoader
@@ -11,14 +12,15 @@ from hydra.core.override_parser.types import Override, RangeSweep
 from omegaconf import DictConfig, OmegaConf
 
 from lrsweep import masking
-from lrsweep.config import limits
+from lrsweep.config import choices, limits, question
 from lrsweep.config.concealed import is_free_text
 from lrsweep.config.jobs import Job
 from lrsweep.config.overrides import key_of
 from lrsweep.data.datasets import Datasets
 from lrsweep.digests import digest
 from lrsweep.errors import InputError
-from lrsweep.launch.compose import Composer
+from lrsweep.launch import baseline
+from lrsweep.launch.compose import Composer, check_typed
 from lrsweep.trials.workloads import workload
 
 Axes = list[list[str]]
@@ -58,6 +60,11 @@ def _size(override: Override) -> int:
         size = math.ceil((span.stop - span.start) / span.step) if span.step else 0  # type: ignore[operator]
     else:
         size = len(_values(override))
+    if size > 1 and override.key_or_group in question.KEYS:
+        raise InputError(
+            f"{override.input_line}: {override.key_or_group} has one value for a whole sweep. "
+            "To compare along several keys, write compare=[optimizer,warmup]."
+        )
     if size < 1:
         raise InputError(f"{override.input_line} has no values. Give at least one.")
     return int(size)
@@ -89,12 +96,29 @@ def _changes_length(axis: Sequence[str]) -> bool:
 
 
 def jobs(axes: Axes, composer: Composer) -> tuple[list[Job], int]:
-    """The distinct jobs, and how many others were merged into them."""
+    """The distinct jobs, those of the baseline last, and how many others were merged into them."""
     distinct: dict[str, Job] = {}
     for overrides in itertools.product(*axes):
         job = composer.job(overrides, len(distinct))
         distinct.setdefault(_effect(job), job)
-    return list(distinct.values()), math.prod(map(len, axes)) - len(distinct)
+    merged = math.prod(map(len, axes)) - len(distinct)
+    _check_compared(list(distinct.values()))
+
+    first = next(iter(distinct.values()))
+    if own := baseline.overrides(first):
+        for overrides in itertools.product(*baseline.axes(axes, own, first)):
+            job = composer.job(overrides, len(distinct))
+            check_typed(own, [job])
+            known = distinct.setdefault(_effect(job), replace(job, role="baseline"))
+            if known.role == "contender":
+                distinct[_effect(job)] = replace(known, role="both")
+    return list(distinct.values()), merged
+
+
+def _check_compared(jobs: Sequence[Job]) -> None:
+    for key in jobs[0].question.compare:
+        if not any(choices.reads(job.settings, key) for job in jobs):
+            raise InputError(f"compare={key}: no job reads that setting.")
 
 
 def _effect(job: Job) -> str:

@@ -13,7 +13,7 @@ from omegaconf import DictConfig, OmegaConf
 from lrsweep.config.jobs import Job
 from lrsweep.config.origin import Origin
 from lrsweep.errors import InputError
-from lrsweep.launch import compose, grid
+from lrsweep.launch import baseline, compose, grid
 from lrsweep.launch.hydra_jobs import HydraJobs
 from lrsweep.launch.session import Outcome, Session
 from lrsweep.store.store import Store
@@ -51,6 +51,7 @@ class Multirun:
     def launch(self, batch: Sequence[Sequence[str]], first: int) -> Sequence[JobReturn]:
         """Run a batch from another sweeper, such as Optuna's."""
         jobs = [self._composer.job(overrides, at) for at, overrides in enumerate(batch, first)]
+        baseline.refuse(jobs[0])
         intended = OmegaConf.select(self._hydra, "sweeper.n_jobs", default=1)
         returns = self._run(jobs, width=max(intended, len(jobs)))
         if self._was_dry:

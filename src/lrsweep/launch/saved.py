@@ -8,6 +8,7 @@ from omegaconf import OmegaConf
 from lrsweep.config import schema, settings
 from lrsweep.config.jobs import Job
 from lrsweep.config.overrides import key_of
+from lrsweep.config.question import Question
 from lrsweep.errors import InputError
 from lrsweep.launch import compose
 from lrsweep.launch.messages import translated
@@ -20,7 +21,9 @@ def job_of(saved: Record, overrides: Sequence[str], folder: Path) -> Job:
     """The same trial on the same threads and device, but for the values in `overrides`."""
     with translated():
         config = OmegaConf.structured(schema.Config)
-        config.merge_with({**saved.config, "engine": {}, "tracking": {}, "save_model": False})
+        config.merge_with(
+            {**saved.config, "engine": {}, "tracking": {}, "save_model": False, "baseline": None}
+        )
         if saved.machines:
             config.engine.threads = saved.machines[0].threads
             config.engine.device = "cpu" if saved.machines[0].device == "cpu" else "auto"
@@ -39,3 +42,14 @@ def job_of(saved: Record, overrides: Sequence[str], folder: Path) -> Job:
         job = compose.job(config, overrides, saved.job, folder)
     compose.check_typed(overrides, [job])
     return job
+
+
+def question_of(saved: Record, overrides: Sequence[str]) -> Question:
+    """The one that its sweep was asked, but for the values in `overrides`."""
+    config = dict(saved.config)
+    for override in overrides:
+        if key_of(override) not in ("compare", "tolerance"):
+            raise InputError(f"{override}: a report takes only compare= and tolerance=.")
+        with translated():
+            config[key_of(override)] = compose.parse(override).value()
+    return Question.of(config)

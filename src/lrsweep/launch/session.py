@@ -24,7 +24,7 @@ from lrsweep.sweeps.sweep import Returned, Sweep
 from lrsweep.tracking.connection import connected
 from lrsweep.tracking.tracker import Tracker
 from lrsweep.trials.workloads import runs_user_code
-from lrsweep.verdict.analysis import Study
+from lrsweep.verdict.study import Study
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from lrsweep.schedules.thinning import thin
 from lrsweep.store.rows import read_rows
-from lrsweep.verdict.analysis import Entry, Study
+from lrsweep.verdict.setting import Setting
+from lrsweep.verdict.study import Study
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, without the faint yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _POINTS = 125
+_SHOWN = 8  # at first
 _SEEDS = 20  # read for a band
 
 
@@ -73,22 +75,27 @@ def styles(families: Sequence[str]) -> list[tuple[str, int]]:
 
 
 def of(study: Study, most: int) -> list[Curve]:
-    """Every family's best setting, then the next best settings up to `most`."""
-    bests = [s.entry for s in study.standings] if study.several_families else study.entries[:1]
-    entries = list(dict.fromkeys([*bests, *study.entries]))[: max(most, len(bests))]
+    """Every contender's best setting and the baseline, then the next best settings up to `most`."""
+    bests = [contender.best for contender in study.contenders[:_SHOWN]]
+    if "lr" in study.compared:
+        bests = bests[:1]
+    if study.baseline:
+        bests.append(study.baseline)
+    settings = list(dict.fromkeys([*bests, *study.settings]))[: max(most, len(bests))]
     curves = []
-    for at, style in enumerate(styles([entry.family for entry in entries])):
-        entry = entries[at]
-        label = study.label(entry) + (" (diverged)" if entry.diverged else "")
-        # A diverged loss would flatten all the others.
-        shown = (entry in bests or at < 8) and not (entry.diverged and study.leader)
-        if lines := _lines(entry, study.objective.metric):
-            curves.append(Curve(label, *style, lines, entry in bests, shown))
+    for at, style in enumerate(styles([setting.family for setting in settings])):
+        setting = settings[at]
+        label = study.label(setting) + (" (diverged)" if setting.diverged else "")
+        flattens_the_others = setting.diverged and study.leader is not None
+        shown = (setting in bests or at < _SHOWN) and not flattens_the_others
+        if lines := _lines(setting, study.objective.metric):
+            curves.append(Curve(label, *style, lines, setting in bests, shown))
     return curves
 
 
-def _lines(entry: Entry, objective: str) -> dict[str, Line]:
-    seeds = [read_rows(record.folder) for record in (entry.ranked or entry.records)[:_SEEDS]]
+def _lines(setting: Setting, objective: str) -> dict[str, Line]:
+    records = setting.finished if setting.is_ranked else setting.records
+    seeds = [read_rows(record.folder) for record in records[:_SEEDS]]
     seeds = [rows[np.isfinite(rows["train_loss"])] for rows in seeds]
     if not (seeds := [rows for rows in seeds if len(rows)]):
         return {}
@@ -103,9 +110,9 @@ def _lines(entry: Entry, objective: str) -> dict[str, Line]:
     }
     metric = "val_loss" if objective == "train_loss" else objective
     if all(metric in rows for rows in seeds):
-        epoch = entry.records[0].steps_per_epoch
+        epoch = setting.records[0].steps_per_epoch
         by_epoch = [rows[metric].to_numpy()[epoch - 1 :: epoch] for rows in seeds]
         kept = np.unique(np.linspace(0, len(by_epoch[0]) - 1, _POINTS).astype(int))
         if len(by_epoch[0]):
-            lines[metric] = Line.over(kept, [values[kept] for values in by_epoch])
+            lines[metric] = Line.over(kept + 1, [values[kept] for values in by_epoch])
     return lines

@@ -3,11 +3,14 @@
 import html
 import math
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 from typing import Any
 
 from lrsweep.config.naming import show
 from lrsweep.report.curves import COLOURS, Curve, Line, logarithmic, spans, unit
-from lrsweep.verdict.analysis import Entry, Study
+from lrsweep.verdict import contenders
+from lrsweep.verdict.setting import Setting
+from lrsweep.verdict.study import Study
 
 Figure = dict[str, Any]
 
@@ -86,24 +89,28 @@ def _traces(curve: Curve, line: Line, in_legend: bool) -> list[dict[str, Any]]:
 
 
 def against_lr(study: Study) -> Figure | None:
-    """For each family and lr, the best of its other settings."""
+    """A line for each contender, optimizer and family. At each lr, it has the best setting."""
     if "lr" not in study.keys:
         return None
-    best: dict[str, dict[float, Entry]] = {}
-    for entry in study.entries:
-        if "lr" in entry.settings:
-            best.setdefault(entry.family, {}).setdefault(entry.settings["lr"], entry)
+    keys = [key for key in study.keys if key in ("optimizer", "decay", *study.compared)]
+    keys = [key for key in keys if key != "lr"] or ["decay"]
+    best: dict[str, dict[float, Setting]] = {}
+    for setting in study.settings:
+        if "lr" in setting.values and setting not in study.others:
+            by_lr = best.setdefault(contenders.name(setting, keys), {})
+            by_lr.setdefault(setting.values["lr"], setting)
     data, means = [], []
-    for at, (family, by_lr) in enumerate(best.items()):
-        ranked = {lr: by_lr[lr] for lr in sorted(by_lr) if by_lr[lr].ranked}
-        diverged = [lr for lr, entry in by_lr.items() if entry.diverged]
-        means += (values := [entry.estimate.mean for entry in ranked.values()])
-        spread = [entry.by_seed.values() for entry in ranked.values()]
-        common, colour = {"name": family, "legendgroup": family}, COLOURS[at % len(COLOURS)]
+    for at, (name, by_lr) in enumerate(best.items()):
+        ranked = {lr: by_lr[lr] for lr in sorted(by_lr) if by_lr[lr].is_ranked}
+        diverged = [lr for lr, setting in by_lr.items() if setting.lost_seeds]
+        spread = [setting.objectives for setting in ranked.values()]
+        values = list(map(fmean, spread))
+        means += values
+        common, colour = {"name": _text(name), "legendgroup": name}, COLOURS[at % len(COLOURS)]
         points = {
             "x": list(ranked),
             "y": _numbers(values),
-            "text": [_text(study.label(entry)) for entry in ranked.values()],
+            "text": [_text(study.label(setting)) for setting in ranked.values()],
             "mode": "markers" if study.records[0].searched else "lines+markers",
             "marker": {"color": colour, "symbol": _MARKERS[at % len(_MARKERS)], "size": 8},
             "error_y": {
@@ -137,26 +144,28 @@ def against_lr(study: Study) -> Figure | None:
 
 def heat_map(study: Study) -> Figure | None:
     """decay x rate x staircase. A cell holds the best of its other settings; darker is better."""
-    cells: dict[tuple[str, tuple[float, bool]], Entry] = {}
-    for entry in study.entries:
-        if {"decay.rate", "decay.staircase"} <= entry.settings.keys():
-            column = entry.settings["decay.rate"], entry.settings["decay.staircase"]
-            cells.setdefault((entry.family, column), entry)
+    cells: dict[tuple[str, tuple[float, bool]], Setting] = {}
+    for setting in study.settings:
+        if {"decay.rate", "decay.staircase"} <= setting.values.keys():
+            column = setting.values["decay.rate"], setting.values["decay.staircase"]
+            cells.setdefault((setting.family, column), setting)
     rows = list(dict.fromkeys(family for family, _ in cells))
     columns = sorted({column for _, column in cells})
     if len(cells) < 2 or len(columns) > 16:
         return None
-    ranked = [entry for entry in cells.values() if entry.ranked]  # best first
+    ranked = [setting for setting in cells.values() if setting.is_ranked]  # best first
     grid = [[cells.get((row, column)) for column in columns] for row in rows]
 
-    def text(entry: Entry | None) -> str:
-        if entry and entry.ranked:
-            return f"{entry.estimate.mean:.4g}"
-        return "" if not entry else "diverged" if entry.diverged else entry.records[0].status
+    def text(setting: Setting | None) -> str:
+        if setting and setting.is_ranked:
+            return f"{fmean(setting.objectives):.4g}"
+        if setting is None:
+            return ""
+        return "diverged" if setting.diverged else setting.records[0].status
 
     trace = {
         "type": "heatmap",
-        "x": [f"rate={rate}<br>staircase={show(stairs)}" for rate, stairs in columns],
+        "x": [f"decay.rate={rate}<br>staircase={show(stairs)}" for rate, stairs in columns],
         "y": rows,
         "z": [[ranked.index(e) + 1 if e in ranked else None for e in row] for row in grid],
         "text": [list(map(text, row)) for row in grid],

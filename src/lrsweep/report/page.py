@@ -11,10 +11,9 @@ from plotly.offline import get_plotlyjs
 from lrsweep.config import optimizers
 from lrsweep.config.overrides import command
 from lrsweep.files import relative, write_text
-from lrsweep.report import curves, figures, spreadsheet, tables
+from lrsweep.report import curves, figures, sentences, spreadsheet, tables
 from lrsweep.store import names
-from lrsweep.verdict.advice import advise
-from lrsweep.verdict.analysis import Study
+from lrsweep.verdict.study import Study
 
 _CURVES = 120  # in the whole report
 _DRAWN_STUDIES = 24
@@ -32,6 +31,7 @@ def write(folder: Path, studies: Sequence[Study], picture: bool) -> None:
         name="/".join(folder.resolve().parts[-2:]),
         counts=Counter(record.status for study in studies for record in study.records),
         sections=list(map(_section, studies, drawn)),
+        glossary=sentences.GLOSSARY,
         plotly=get_plotlyjs(),
     )
     write_text(folder / names.PAGE, page)
@@ -39,30 +39,32 @@ def write(folder: Path, studies: Sequence[Study], picture: bool) -> None:
         from lrsweep.report import pictures
 
         pictures.curves(
-            folder / names.CURVES, drawn[0], f"{studies[0].title}: {studies[0].verdict}"
+            folder / names.CURVES, drawn[0], f"{studies[0].title}\n{sentences.headline(studies[0])}"
         )
 
 
 def _section(study: Study, drawn: Sequence[curves.Curve]) -> dict[str, Any]:
     section = {
         "study": study,
-        "families": tables.families(study),
-        "ranking": tables.ranking(study),
-        "notes": tables.notes(study),
-        "advice": advise(study),
+        "headline": sentences.headline(study),
+        "contenders": tables.contenders(study),
+        "influences": sentences.influences(study),
+        "settings": tables.settings(study),
+        "notes": list(sentences.notes(study)),
+        "next_step": sentences.next_step(study),
         "drawn": len(drawn),
         "curves": figures.curves(drawn),
         "against_lr": drawn and figures.against_lr(study),
         "heat_map": drawn and figures.heat_map(study),
         "errors": Counter(record.error for record in study.records if record.error),
     }
-    if winner := study.winner:
-        folder = relative(winner.folder, winner.home)
+    if best := study.best_trial:
+        folder = relative(best.folder, best.home)
         section |= {
             "replay": command(["lrsweep", "replay"], [folder]),
-            "repeat": command(winner.program, winner.overrides),
+            "repeat": command(best.program, best.overrides),
             "folder": repr(folder),
-            "optimizer": optimizers.OPTIMIZERS[winner.settings["optimizer"]].keras_class,
-            "arguments": optimizers.arguments(winner.settings),
+            "optimizer": optimizers.OPTIMIZERS[best.settings["optimizer"]].keras_class,
+            "arguments": optimizers.arguments(best.settings),
         }
     return section

@@ -1,5 +1,6 @@
 """PNG pictures, for where no script runs: MLflow's artifact viewer, a README, a file browser."""
 
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -27,10 +28,12 @@ def curves(path: Path, drawn: Sequence[Curve], title: str) -> None:
     shown = [curve for curve in drawn if curve.shown]
     metrics = list(dict.fromkeys(metric for curve in shown for metric in curve.lines))
     legend = 0.2 * -(-len(shown) // 2) + 0.2
-    height = 4 + legend
+    lines = [line for text in title.splitlines() for line in textwrap.wrap(text, 140)]
+    heading = 0.25 + 0.2 * len(lines)
+    height = 3.55 + heading + legend
     # Fixed margins: a fitted layout draws everything twice.
     figure = Figure(figsize=(12, height))
-    margins = {"left": 0.07, "right": 0.99, "top": 1 - 0.45 / height, "wspace": 0.24}
+    margins = {"left": 0.07, "right": 0.99, "top": 1 - heading / height, "wspace": 0.24}
     figure.subplots_adjust(bottom=(legend + 0.5) / height, **margins)
     for panel, metric in enumerate(metrics, 1):
         axes = figure.add_subplot(1, len(metrics), panel, xlabel=unit(metric), ylabel=metric)
@@ -52,7 +55,7 @@ def curves(path: Path, drawn: Sequence[Curve], title: str) -> None:
         axes.spines[["top", "right"]].set_visible(False)
     handles, labels = figure.axes[0].lines[::-1], [_plain(curve.label) for curve in shown]
     figure.legend(handles, labels, loc="lower center", ncols=2, frameon=False, fontsize=9)
-    figure.suptitle(_plain(title), fontsize=11)
+    figure.suptitle(_plain("\n".join(lines)), fontsize=10)
     _save(figure, path)
 
 

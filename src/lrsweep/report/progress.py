@@ -6,10 +6,12 @@ from contextlib import closing
 from lrsweep.config import naming
 from lrsweep.engine import tree
 from lrsweep.engine.listener import Batch, Listener, Training
+from lrsweep.report.sentences import IGNORED_BATCH_SIZE
 from lrsweep.report.terminal import Bar, Terminal, count
 from lrsweep.store.records import Record
 from lrsweep.trials.history import History
 from lrsweep.trials.trial import Trial
+from lrsweep.verdict.analysis import ignores_batch_size
 
 
 class Progress(Listener):
@@ -80,6 +82,9 @@ class Progress(Listener):
             say(f"  {count(to_train, 'step')} to train")
         for note in dict.fromkeys(note for trial in batch.trials for note in trial.probe.notes):
             say(f"  {note}", prose=True)
+        sizes = ((trial.job.settings["batch_size"], trial.probe.batches) for trial in batch.trials)
+        if ignores_batch_size(sizes):
+            self._terminal.warn(IGNORED_BATCH_SIZE)
         for reason in {trial.probe.why_not_reusable for trial in batch.pending} - {None}:
             say(f"  The task is retrained at every launch, because {reason}.", prose=True)
 
@@ -104,10 +109,12 @@ class Steps(Listener):
     def _lines(self, trial: Trial, history: History) -> Iterator[str]:
         ends = history.epoch_ends(trial.probe.steps_per_epoch)
         validated = dict(zip(ends, history.validation, strict=False))
+        epochs = trial.job.settings["epochs"]
         for step in range(self._shown, history.steps):
+            epoch = f"epoch {step // trial.probe.steps_per_epoch + 1} of {epochs}"
             if step % trial.job.display_step == 0:
                 numbers = f"rate {history.rates[step]:.6g}  loss {history.losses[step]:.6g}"
-                yield f"epoch {step // trial.probe.steps_per_epoch}  step {step}  {numbers}"
+                yield f"{epoch}  step {step}  {numbers}"
             if step in validated:
                 metrics = (f"{name} {value:.4g}" for name, value in validated[step].items())
-                yield "  ".join([f"epoch {ends.index(step)}", *metrics])
+                yield "  ".join([epoch, *metrics])

@@ -1,28 +1,54 @@
-"""summary.csv: a row per trial, best first within each study."""
+"""Studies as rows of values, for summary.csv and for DataFrames."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from lrsweep.config.naming import show
+from lrsweep.files import relative
+from lrsweep.report.tables import place
 from lrsweep.store.rows import write_csv
-from lrsweep.verdict.analysis import Study
+from lrsweep.verdict.study import Study
 
 _FACTS = ("job", "status", "reused", "mlflow_run_id", "purpose", "steps")
 
 
 def rows(studies: Sequence[Study]) -> list[dict[str, object]]:
-    """All with the same keys."""
+    """A row per trial, best first within each study, all with the same keys."""
     records = [record for study in studies for record in study.records]
     keys = dict.fromkeys(key for record in records for key in record.settings)
     metrics = dict.fromkeys(name for record in records for name in record.metrics)
+    is_joint = len({record.sweep for record in records}) > 1
     return [
         {key: getattr(record, key) for key in _FACTS}
+        | ({"sweep": relative(record.sweep, Path.cwd())} if is_joint else {})
         | {key: record.settings.get(key) for key in keys}
         | {name: record.metrics.get(name) for name in metrics}
         | {"best_epoch": record.best_epoch}
         | {"best_objective": None if record.best_epoch is None else record.best}
         for record in records
     ]
+
+
+def contenders(studies: Sequence[Study]) -> list[dict[str, object]]:
+    """A row per contender, with its numbers as numbers."""
+    found: list[dict[str, object]] = []
+    for study in studies:
+        for contender in study.contenders:
+            comparison = contender.comparison
+            gap = comparison.gap if comparison else None
+            found.append(
+                {
+                    "study": study.title,
+                    "contender": contender.name,
+                    "place": place(study, contender),
+                    "setting": study.definition(contender.best),
+                    "worse_by": gap.mean if gap else None,
+                    "margin": gap.margin if gap else None,
+                    "percent": comparison.percent if comparison else None,
+                    "open_edge": contender.edge,
+                }
+            )
+    return found
 
 
 def write(path: Path, studies: Sequence[Study]) -> None:

@@ -4,21 +4,28 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 
+from lrsweep.config.question import Question
 from lrsweep.engine.listener import Batch, Listener
-from lrsweep.report import tables
+from lrsweep.report import sentences, tables
 from lrsweep.report.terminal import Terminal, pasteable
 from lrsweep.store import names
 from lrsweep.store.records import Record
-from lrsweep.verdict.advice import advise
-from lrsweep.verdict.analysis import Study, analyse
+from lrsweep.verdict.analysis import analyse
+from lrsweep.verdict.study import Study
 
 _STUDIES = 12
 
 
 class Summary(Listener):
     def __init__(
-        self, terminal: Terminal, folder: Path, see_also: Mapping[str, str] | None = None
+        self,
+        terminal: Terminal,
+        folder: Path,
+        see_also: Mapping[str, str] | None = None,
+        question: Question | None = None,
     ) -> None:
+        """Without a `question`, the records' own is answered."""
+        self._question = question
         self._terminal, self._folder, self._see_also = terminal, folder, see_also or {}
         self.studies: list[Study] = []  # once the sweep has concluded
 
@@ -29,7 +36,7 @@ class Summary(Listener):
     def concluded(self, records: Sequence[Record], complete: bool) -> None:
         from lrsweep.report import page
 
-        self.studies = analyse(records)
+        self.studies = analyse(records, self._question)
         page.write(self._folder, self.studies, picture=complete)
         for study in self.studies[:_STUDIES]:
             self._say_study(study)
@@ -45,13 +52,14 @@ class Summary(Listener):
     def _say_study(self, study: Study) -> None:
         terminal = self._terminal
         terminal.say(f"\n{study.title}", "bold")
-        terminal.table(tables.ranking(study))
-        if len(study.standings) < len(study.entries) or len(study.entries[0].ranked) > 1:
-            terminal.table(tables.families(study))
-        if len(study.records) > 1:
-            terminal.say(study.verdict, "bold", prose=True)
-        for note in tables.notes(study):
+        terminal.table(tables.settings(study))
+        if study.leader and (len(study.leader.scores) > 1 or len(study.keys) > 1):
+            terminal.table(tables.contenders(study))
+        for line in sentences.influences(study):
+            terminal.say(line, prose=True)
+        for note in sentences.notes(study):
             terminal.say(note, "dim", prose=True)
-        for advice in advise(study):
-            terminal.say(f"{advice.reason}:", prose=True)
-            terminal.say(f"  {advice.command}", "cyan")
+        if len(study.records) > 1:
+            terminal.say(f"\n{sentences.headline(study)}", "bold", prose=True)
+            if step := sentences.next_step(study):
+                terminal.say(step, prose=True)

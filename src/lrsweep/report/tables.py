@@ -1,87 +1,85 @@
-"""The analysis as rows of text, for the terminal and the report."""
+"""A study as rows of text, for the terminal and the report."""
 
 from collections import Counter
 from statistics import fmean, median_low
 
-from lrsweep.trials.workloads import workload
-from lrsweep.verdict.analysis import Entry, Estimate, Study
+from lrsweep.report.sentences import difference
+from lrsweep.verdict import intervals
+from lrsweep.verdict.contenders import Contender
+from lrsweep.verdict.setting import Setting
+from lrsweep.verdict.study import Study
 
 Row = dict[str, str]
 
-
-def _estimate(estimate: Estimate | None, sign: str = "") -> str:
-    if estimate is None:
-        return ""
-    return f"{estimate.mean:{sign}.{2 if sign else 4}g}" + (
-        "" if estimate.margin is None else f" ± {estimate.margin:.2g}"
-    )
+_OTHER_METRICS = 3
 
 
-def _filled(rows: list[Row]) -> list[Row]:
-    """Without the columns that are empty throughout."""
-    columns = [column for column in rows[0] if any(row.get(column) for row in rows)]
-    return [{column: row.get(column, "") for column in columns} for row in rows]
+def place(study: Study, contender: Contender) -> str:
+    if contender.comparison:
+        return contender.comparison.place
+    return "wins" if study.is_won else "leads"
 
 
-def families(study: Study) -> list[Row]:
-    """Each family at its own best settings."""
-    places = {"one seed": "one seed: no interval", "unranked": "no setting ranked"}
+def contenders(study: Study) -> list[Row]:
+    """Each contender at its own best settings."""
     rows = [
         {
-            "family at its best": study.label(s.entry) if s.entry.ranked else s.entry.family,
-            "best of": str(s.given),
-            study.objective.metric: _estimate(s.entry.estimate if s.entry.ranked else None),
-            "worse by": _estimate(s.gap, "+"),
-            "place": places.get(s.place, s.place),
+            "contender": contender.name,
+            "at its best": study.label(contender.best),
+            study.objective.metric: _mean(contender.best),
+            "place": place(study, contender),
+            "worse by": difference(contender.comparison) if contender.comparison else "",
+            "open edge": f"{contender.edge} lr" if contender.edge else "",
+            "best of": str(len(contender.settings)),
         }
-        for s in study.standings
+        for contender in study.contenders
     ]
-    return rows if study.several_families else []
+    return _without_empty_columns(rows) if len(rows) > 1 else []
 
 
-def ranking(study: Study) -> list[Row]:
+def settings(study: Study) -> list[Row]:
     """Every setting, best first."""
-    standings = {} if study.several_families else {s.entry: s for s in study.standings}
     rows = []
-    for rank, entry in enumerate(study.entries, 1):
-        row = {"#": str(rank) if entry.ranked else "-", "setting": study.label(entry)}
-        if entry.ranked:
-            row |= _scores(study, entry)
-        standing = standings.get(entry)
-        row |= {"worse by": "", "place": ""}
-        if standing and standing.gap and standing.gap.margin is not None:
-            row |= {"worse by": _estimate(standing.gap, "+"), "place": standing.place}
-        statuses = Counter(record.status for record in entry.records)
-        row["trials"] = ", ".join(f"{count} {status}" for status, count in statuses.items())
-        rows.append(row | {"job": str(entry.records[0].job)})
-    return _filled(rows)
+    for rank, setting in enumerate(study.settings, 1):
+        row = {"#": str(rank) if setting.is_ranked else "-", "setting": study.label(setting)}
+        if setting.is_ranked:
+            row |= _scores(study, setting)
+        rows.append(row | {"trials": _trials(setting), "job": str(setting.records[0].job)})
+    return _without_empty_columns(rows)
 
 
-def _scores(study: Study, entry: Entry) -> Row:
-    metric, trials = study.objective.metric, entry.ranked
+def _mean(setting: Setting) -> str:
+    if not setting.is_ranked:
+        return ""
+    estimate = intervals.of_mean(setting.objectives)
+    margin = "" if estimate.margin is None else f" ± {estimate.margin:.2g}"
+    return f"{estimate.mean:.4g}{margin}"
+
+
+def _scores(study: Study, setting: Setting) -> Row:
+    metric, trials = study.objective.metric, setting.finished
     epoch = median_low(record.best_epoch or 0 for record in trials)
+    when = f"epoch {epoch + 1} of {setting.values['epochs']}"
     if study.objective.at == "last":
-        best = f"{fmean(record.best for record in trials):.4g} ({epoch})"
-        row = {metric: _estimate(entry.estimate), "best (epoch)": best}
+        best = fmean(record.best for record in trials)
+        row = {metric: _mean(setting), "at its best": f"{best:.4g} at {when}"}
     else:
-        last = f"{fmean(record.last for record in trials):.4g}"
-        row = {f"best {metric} (epoch)": f"{_estimate(entry.estimate)} ({epoch})", "last": last}
-    for name in [name for name in trials[0].metrics if not name.endswith("_loss")][:3]:
-        if name != metric:
-            row[name] = f"{fmean(record.metrics[name] for record in trials):.4g}"
+        last = fmean(record.last for record in trials)
+        row = {f"best {metric}": f"{_mean(setting)} at {when}", "at the end": f"{last:.4g}"}
+    others = [name for name in trials[0].metrics if not name.endswith("_loss") and name != metric]
+    for name in others[:_OTHER_METRICS]:
+        row[name] = f"{fmean(record.metrics[name] for record in trials):.4g}"
     return row
 
 
-def notes(study: Study) -> list[str]:
-    """What a reader must know to weigh the verdict."""
-    found = []
-    if caveat := workload(study.entries[0].settings).caveat:
-        found.append(caveat)
-    elif study.objective.metric == "train_loss":
-        found.append("train_loss is the loss of one batch. Validation data would rank better.")
-    if len({len(entry.ranked) for entry in study.entries} - {0}) > 1:
-        found.append(
-            "Seeds differ. In a family, settings with fewer rank after those with more; "
-            "the leader is the best on the seeds that all families share."
-        )
-    return found
+def _trials(setting: Setting) -> str:
+    statuses = Counter(record.status for record in setting.records)
+    counts = [f"{count} {status}" for status, count in statuses.items()]
+    if unscored := setting.lost_seeds - statuses["diverged"]:
+        counts.append(f"{unscored} not a number")
+    return ", ".join(counts)
+
+
+def _without_empty_columns(rows: list[Row]) -> list[Row]:
+    columns = [column for column in rows[0] if any(row.get(column) for row in rows)]
+    return [{column: row.get(column, "") for column in columns} for row in rows]

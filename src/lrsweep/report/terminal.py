@@ -16,6 +16,7 @@ from rich.text import Text
 
 _ROWS = 20
 _KEPT_COLUMNS = 3  # of a table, from the left, however narrow the terminal is
+_ESSENTIAL = ("place", "worse by")
 _SECONDS_BETWEEN_LINES = 10  # of progress, when piped
 
 
@@ -72,9 +73,9 @@ class Terminal:
     def _fitting_columns(self, rows: Sequence[Mapping[str, str]]) -> list[str]:
         """Where the terminal is narrow, the columns that say least give way."""
         columns = list(rows[0])
-        optional = columns[_KEPT_COLUMNS:]
+        optional = [name for name in columns[_KEPT_COLUMNS:] if name not in _ESSENTIAL]
         uniform = [name for name in optional if len({row[name] for row in rows}) == 1]
-        spare = [name for name in optional if name not in ("trials", "place", *uniform)]
+        spare = [name for name in optional if name not in ("trials", *uniform)]
         if len(rows) > 1:
             spare += uniform
         widths = {name: max(len(name), *(len(r[name]) for r in rows[:_ROWS])) for name in columns}

@@ -10,6 +10,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from lrsweep.config.jobs import Role
+from lrsweep.config.naming import timestamp
 from lrsweep.config.origin import Origin
 from lrsweep.config.overrides import sets_environment
 from lrsweep.config.schema import Settings
@@ -22,6 +24,7 @@ from lrsweep.trials.objective import Objective
 from lrsweep.trials.trial import Trial
 
 FORMAT = 2
+_PLACES = ("home", "sweep")  # saved as seen from the job's folder, so that they move with it
 
 Purpose = Literal["grid", "range", "search", "confirm"]
 
@@ -44,6 +47,11 @@ class Record:
     task_version: str
     versions: Mapping[str, str]
     objective: Objective
+    sweep: Path  # its folder
+    launched: str  # the sweep's date and time
+    role: Role = "contender"
+    code_date: str = ""
+    batches: str = ""
     purpose: Purpose = "grid"
     environment: Mapping[str, str] = field(default_factory=dict)  # hydra.job.env_set
     schedule_version: str = ""  # of a custom schedule, whose settings do not tell its rates
@@ -75,6 +83,11 @@ class Record:
             task_version=probe.version,
             versions=versions(),
             objective=trial.objective,
+            sweep=origin.folder,
+            launched=origin.launched,
+            role=job.role,
+            code_date=probe.code_date,
+            batches=probe.batches,
             purpose=purpose,
             environment=origin.recorded_environment,
             schedule_version=trial.schedule.digest if "decay.function" in job.settings else "",
@@ -111,7 +124,8 @@ class Record:
 
     def save(self) -> None:
         fields = {key: value for key, value in vars(self).items() if key != "folder"}
-        fields |= {"format": FORMAT, "home": relative(self.home, self.folder)}
+        fields |= {key: relative(fields[key], self.folder) for key in _PLACES}
+        fields["format"] = FORMAT
         write_text(self.folder / names.RECORD, json.dumps(fields, default=asdict) + "\n")
 
     @classmethod
@@ -119,7 +133,7 @@ class Record:
         file = folder / names.RECORD
         try:
             fields = _migrated(json.loads(file.read_bytes()), folder)
-            fields["home"] = (folder / fields["home"]).resolve()
+            fields |= {key: (folder / fields[key]).resolve() for key in _PLACES}
             fields["objective"] = Objective(**fields["objective"])
             fields["machines"] = tuple(Machine(**machine) for machine in fields["machines"])
             return cls(folder=folder, **fields)
@@ -137,8 +151,11 @@ def _migrated(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
     found = fields.pop("format")
     if found not in range(1, FORMAT + 1):
         raise InputError(f"{folder / names.RECORD} has format {found}. Upgrade lrsweep.")
-    if found == 1 and (folder / names.ROWS).exists():  # the other new fields have their defaults
-        fields["steps"] = (folder / names.ROWS).read_bytes().count(b"\n") - 1
+    if found == 1:  # the other new fields have their defaults
+        rows = folder / names.ROWS
+        fields["steps"] = rows.read_bytes().count(b"\n") - 1 if rows.exists() else 0
+        fields["launched"] = timestamp((folder / names.RECORD).stat().st_mtime)
+        fields["sweep"] = "." if (folder / names.REPRODUCE).exists() else ".."
     return fields
 
 

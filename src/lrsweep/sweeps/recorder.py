@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from lrsweep.config.jobs import Job
 from lrsweep.engine.listener import Listener
 from lrsweep.engine.scheduler import Update
 from lrsweep.files import atomic, write_text
@@ -58,9 +59,11 @@ class Recorder:
             if update.steps:
                 listener.advanced(update.steps)
 
-    def collect(self, job_folders: Iterable[Path]) -> None:
-        """Take in the records that other processes wrote."""
-        self.records |= {folder: Record.load(folder) for folder in job_folders}
+    def collect(self, jobs: Iterable[Job]) -> None:
+        """Take in the records that other processes wrote. They knew their jobs' overrides alone."""
+        for job in jobs:
+            if (job.folder / names.RECORD).exists():
+                self._save(replace(Record.load(job.folder), role=job.role))
 
     def conclude(self) -> list[Record]:
         """Keep the rows of unfinished trials, and what listeners have learnt since each ended."""

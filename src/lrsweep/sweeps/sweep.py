@@ -17,7 +17,7 @@ from lrsweep.engine.scheduler import Scheduler, Silence
 from lrsweep.errors import InputError
 from lrsweep.report.terminal import count, pasteable
 from lrsweep.store import folders, names
-from lrsweep.store.records import Purpose, Record, job_folders
+from lrsweep.store.records import Purpose, Record
 from lrsweep.store.snapshots import snapshot_key
 from lrsweep.store.store import Store
 from lrsweep.sweeps.recorder import Recorder
@@ -101,7 +101,7 @@ class Sweep:
         try:
             return launch()
         finally:
-            self._recorder.collect(job_folders(self.origin.folder))
+            self._recorder.collect(jobs)
 
     @property
     def problem(self) -> str | None:

@@ -8,6 +8,7 @@ import keras
 import numpy as np
 import psutil
 
+from lrsweep.config.naming import timestamp
 from lrsweep.config.settings import ARGUMENTS
 from lrsweep.digests import digest, digest_path
 from lrsweep.errors import InputError
@@ -65,13 +66,14 @@ class CustomTask:
         """Check what need not be checked again in every worker."""
         for feed in self._feeds.values():
             feed.check()
-        steps = self._task.steps_per_epoch
-        if steps is not None and (self._feeds["train"] not in self._pipelines or steps < 1):
+        train, steps = self._feeds["train"], self._task.steps_per_epoch
+        if steps is not None and (train not in self._pipelines or steps < 1):
             raise InputError(
                 f"Task.steps_per_epoch={steps}: it is the number of batches in a tf.data "
                 "training split. Leave it out for arrays."
             )
         validated = "validation" in self._feeds
+        changed = [file.stat().st_mtime for file in self._sources]
         return Probe(
             steps_per_epoch=self.trainer.steps_per_epoch,
             fingerprint=self.fingerprint,
@@ -79,6 +81,8 @@ class CustomTask:
             memory=psutil.Process().memory_info().rss,
             metrics=tuple(self.trainer.metrics("validation")) if validated else (),
             sources=self._sources,
+            code_date=timestamp(max(changed)) if changed else "",
+            batches=train.content if train in self._pipelines else "",
             why_not_reusable=self._why_not_reusable(),
         )
 

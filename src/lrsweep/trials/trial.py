@@ -48,6 +48,8 @@ class Probe:
     data: Path | None = None  # a built-in network's splits
     notes: tuple[str, ...] = ()  # on the data that was read
     sources: tuple[Path, ...] = ()  # the factory's file and its local modules
+    code_date: str = ""  # when the newest of those was changed
+    batches: str = ""  # a hash of a training pipeline's first batches
     why_not_reusable: str | None = None  # how the fingerprint could miss a change
 
 

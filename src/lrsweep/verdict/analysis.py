@@ -1,244 +1,89 @@
-"""Which schedule won. The terminal, the Python result and the report all show this analysis."""
+"""From records to studies. The terminal, the Python result and the report all show these."""
 
-import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
-from functools import cached_property
-from typing import Literal
+from dataclasses import replace
 
-import numpy as np
-
-from lrsweep.config.naming import describe, show, varying
-from lrsweep.config.schema import DEFAULTS, Settings
-from lrsweep.config.settings import within
+from lrsweep.config.question import Question
+from lrsweep.config.schema import Settings
 from lrsweep.digests import digest
 from lrsweep.store.records import Record
-from lrsweep.trials.objective import Objective
-
-RISK = 0.05
-
-
-@dataclass(frozen=True)
-class Estimate:
-    mean: float
-    margin: float | None  # half the interval; None with one seed
-
-    @classmethod
-    def of(cls, values: Sequence[float], tail: float = RISK / 2) -> "Estimate":
-        if len(values) < 2:
-            return cls(values[0], None)
-        error = np.std(values, ddof=1) / math.sqrt(len(values))
-        return cls(float(np.mean(values)), _student(len(values) - 1, tail) * float(error))
+from lrsweep.verdict import subjects, titles
+from lrsweep.verdict.comparison import Judge
+from lrsweep.verdict.setting import Setting
+from lrsweep.verdict.study import Study
 
 
-def _student(freedom: int, tail: float) -> float:
-    from scipy.special import stdtrit
-
-    return -float(stdtrit(freedom, tail))
-
-
-@dataclass(frozen=True, eq=False)
-class Entry:
-    """One setting, over its seeds."""
-
-    records: Sequence[Record]
-
-    @property
-    def settings(self) -> Settings:
-        return self.records[0].settings
-
-    @property
-    def family(self) -> str:
-        return str(self.settings["decay"])
-
-    @property
-    def diverged(self) -> bool:
-        return any(record.status == "diverged" for record in self.records)
-
-    @cached_property
-    def ranked(self) -> list[Record]:
-        """The trials that count. None do if any diverged: the survivors would flatter it."""
-        return [] if self.diverged else [r for r in self.records if math.isfinite(r.value)]
-
-    @cached_property
-    def by_seed(self) -> dict[int, float]:
-        return {record.settings["seed"]: record.value for record in self.ranked}
-
-    @cached_property
-    def estimate(self) -> Estimate:
-        return Estimate.of(list(self.by_seed.values()))
+def analyse(records: Sequence[Record], question: Question | None = None) -> list[Study]:
+    """Without a question, the one that the latest sweep was launched with."""
+    question = question or Question.of(latest(records).config)
+    groups = subjects.grouped(records, question.compare)
+    named = zip(titles.of(groups, question.compare), groups, strict=True)
+    return [_study(title, group, question) for title, group in named]
 
 
-@dataclass(frozen=True)
-class Standing:
-    """A family at its best settings, or a setting where there is only one family."""
-
-    entry: Entry
-    given: int  # how many settings it was the best of
-    place: Literal["leads", "tied", "behind", "one seed", "unranked"]
-    gap: Estimate | None = None  # how much worse than the leader, seed by seed
+def latest(records: Sequence[Record]) -> Record:
+    return max(reversed(records), key=lambda record: record.launched)
 
 
-@dataclass(frozen=True)
-class Study:
-    """Trials that may be ranked together: one workload, data, task version and length."""
-
-    title: str
-    objective: Objective
-    keys: Sequence[str]  # the settings that vary
-    entries: Sequence[Entry]  # best first
-    standings: Sequence[Standing]
-
-    @property
-    def records(self) -> list[Record]:
-        return [record for entry in self.entries for record in entry.records]
-
-    @property
-    def leader(self) -> Entry | None:
-        return self.entries[0] if self.entries[0].ranked else None
-
-    @property
-    def winner(self) -> Record | None:
-        """The leader's trial of the lowest seed: its luckiest would overstate it."""
-        return self.leader.ranked[0] if self.leader else None
-
-    @property
-    def several_families(self) -> bool:
-        return "decay" in self.keys
-
-    def label(self, entry: Entry) -> str:
-        label = describe(entry.settings, self.keys or ["lr"])
-        return (
-            f"{label} ({entry.records[0].schedule_version[:6]})" if entry in self._edited else label
-        )
-
-    @cached_property
-    def _edited(self) -> set[Entry]:
-        """Custom schedules that have the same settings, and differ only in their code."""
-        custom = [entry for entry in self.entries if entry.family == "custom"]
-        labels = Counter(describe(entry.settings, self.keys) for entry in custom)
-        return {entry for entry in custom if labels[describe(entry.settings, self.keys)] > 1}
-
-    @property
-    def verdict(self) -> str:
-        counts = Counter(record.status for record in self.records)
-        unfinished = ", ".join(f"{n} {name}" for name, n in counts.items() if name != "finished")
-        if not (leader := self.leader):
-            return f"No setting can be ranked: {unfinished or 'the objective is not a number'}."
-        label = self.label(leader)
-        rivals = [standing for standing in self.standings[1:] if standing.entry.ranked]
-        tied = [standing.entry for standing in rivals if standing.place != "behind"]
-        if not rivals:
-            text = f"{label} has no rival to be ranked against."
-        elif len(leader.ranked) == 1:
-            text = f"{label} leads (one seed: no interval)."
-        elif tied:
-            names = [e.family if self.several_families else self.label(e) for e in tied]
-            others = ", ".join(names) if len(names) <= 4 else f"{len(names)} others"
-            text = f"{label} leads, but is tied with {others}."
-        else:
-            text = f"{label} wins."
-        if counts["failed"] or counts["interrupted"]:
-            text += f" The study is incomplete: {unfinished}."
-        return text
+def ignores_batch_size(sizes_and_batches: Iterable[tuple[int, str]]) -> bool:
+    """Whether a pipeline gave the same batches for every size, as their hashes show."""
+    by_size: dict[int, set[str]] = defaultdict(set)
+    for size, batches in sizes_and_batches:
+        by_size[size].add(batches)
+    return len(by_size) > 1 and any(set.intersection(*by_size.values()))
 
 
-def distinct(records: Iterable[Record]) -> list[Record]:
-    """Each trial once. Of its repeats, the last that came to an end counts."""
-    chosen: dict[str, Record] = {}
-    for record in sorted(records, key=lambda record: record.status in ("finished", "diverged")):
-        chosen[digest(_setting(record), record.settings["seed"], _subject(record))] = record
-    return sorted(chosen.values(), key=lambda record: record.job)
-
-
-def analyse(records: Iterable[Record]) -> list[Study]:
-    groups: dict[str, list[Record]] = defaultdict(list)
-    for record in distinct(records):
-        groups[digest(_subject(record))].append(record)
-    subjects = [_subject(group[0]) for group in groups.values()]
-    shown = {"workload", "data", "epochs", *varying(subjects)}
-    if len({_title(subject, shown - {"task_version"}) for subject in subjects}) == len(subjects):
-        shown -= {"task_version"}  # the settings already tell them apart
-    return [
-        _study(_title(subject, shown), group)
-        for subject, group in zip(subjects, groups.values(), strict=True)
-    ]
-
-
-def _setting(record: Record) -> str:
-    return digest({**record.settings, "seed": None, "data.path": None}, record.schedule_version)
-
-
-def _subject(record: Record) -> dict[str, object]:
-    """The task version stands for the data's content, so where that lies does not matter."""
-    subject = within(record.settings, "workload", "data") | within(record.settings, "epochs")
-    subject.pop("data.path", None)
-    objective = zip(
-        ("objective", "direction", "objective_at"), astuple(record.objective), strict=True
-    )
-    return subject | dict(objective) | {"task_version": record.task_version[:12]}
-
-
-def _title(subject: Settings, shown: set[str]) -> str:
-    chosen = {k for k, v in within(subject, "workload", "data").items() if v != DEFAULTS.get(k)}
-    return " ".join(f"{key}={show(v)}" for key, v in subject.items() if key in shown | chosen)
-
-
-def _study(title: str, records: Sequence[Record]) -> Study:
+def _study(title: str, records: Sequence[Record], question: Question) -> Study:
+    ignored = ignores_batch_size((r.settings["batch_size"], r.batches) for r in records)
+    hidden = {"seed", "data.path"} - set(question.compare)
+    if ignored:
+        hidden.add("batch_size")
     by_setting: dict[str, list[Record]] = defaultdict(list)
-    for record in sorted(records, key=lambda record: record.settings["seed"]):
-        by_setting[_setting(record)].append(record)
-    entries = list(map(Entry, by_setting.values()))
-    objective = records[0].objective
-    most: Counter[str] = Counter()
-    for entry in entries:
-        most[entry.family] = max(most[entry.family], len(entry.ranked))
+    for record in records:
+        key = digest(_values(record, hidden), record.schedule_version, record.task_version)
+        by_setting[key].append(record)
 
-    def rank(entry: Entry) -> tuple[int, float]:
-        """A setting with fewer seeds than others of its family could be best by luck alone."""
-        if not entry.ranked:
-            return 2, not entry.diverged
-        return len(entry.ranked) < most[entry.family], objective.sign * entry.estimate.mean
+    groups = list(by_setting.values())
+    settings = _dated([_setting(group, hidden, at) for at, group in enumerate(groups)])
+    roles = {s: {r.role for r in group} for s, group in zip(settings, groups, strict=True)}
+    competing = [setting for setting in settings if roles[setting] != {"baseline"}]
+    baselines = [record for record in records if record.role != "contender"]
+    newest = latest(baselines) if baselines else None
+    return Study(
+        title=title,
+        objective=records[0].objective,
+        competing=competing,
+        others=[setting for setting in settings if roles[setting] == {"baseline"}],
+        baseline=next(
+            (s for s, group in zip(settings, groups, strict=True) if newest in group), None
+        ),
+        asked=question.compare,
+        judge=Judge(len(competing), question.tolerance),
+        ignores_batch_size=ignored,
+    )
 
-    entries.sort(key=rank)
-    # Families with different seeds are compared on those that they share.
-    bests = list({e.family: e for e in reversed(entries) if e.ranked}.values())[::-1]
-    if bests and (shared := set.intersection(*(set(entry.by_seed) for entry in bests))):
-        leader = min(
-            bests,
-            key=lambda e: (
-                objective.sign * sum(map(e.by_seed.__getitem__, sorted(shared))),
-                rank(e),
-            ),
-        )
-        entries.sort(key=lambda entry: entry is not leader)
-    rivals: dict[object, list[Entry]] = defaultdict(list)
-    for entry in entries:
-        rivals[entry.family if len(most) > 1 else entry].append(entry)
-    # Any of the settings might have come out on top, so they divide the risk of a false win.
-    standings = [
-        _standing(group, entries[0], objective.sign, RISK / len(entries))
-        for group in rivals.values()
+
+def _values(record: Record, hidden: set[str]) -> Settings:
+    return {key: value for key, value in record.settings.items() if key not in hidden}
+
+
+def _setting(records: Sequence[Record], hidden: set[str], position: int) -> Setting:
+    """A trial that is in several sweeps counts once: the last of its repeats that has a result."""
+    distinct = {}
+    for record in sorted(records, key=lambda record: record.has_result):
+        distinct[record.settings["seed"], record.settings["batch_size"]] = record
+    by_seed = [distinct[key] for key in sorted(distinct)]
+    return Setting(_values(records[0], hidden), by_seed, position)
+
+
+def _dated(settings: Sequence[Setting]) -> list[Setting]:
+    """Settings that differ only in their code, as an edited schedule does, get a key for that."""
+    hashes = [digest(setting.values) for setting in settings]
+    names = titles.told_apart_by_launch(hashes, [setting.records[0] for setting in settings])
+    return [
+        setting
+        if name == same
+        else replace(setting, values={**setting.values, "code": name.removeprefix(f"{same} ")})
+        for setting, same, name in zip(settings, hashes, names, strict=True)
     ]
-    keys = [
-        key for key in varying([e.settings for e in entries]) if key not in ("seed", "data.path")
-    ]
-    return Study(title, objective, keys, entries, standings)
-
-
-def _standing(group: Sequence[Entry], leader: Entry, sign: int, risk: float) -> Standing:
-    entry = group[0]
-    if not entry.ranked or entry is leader:
-        return Standing(entry, len(group), "leads" if entry.ranked else "unranked")
-    seeds = sorted(entry.by_seed.keys() & leader.by_seed.keys())
-    if not seeds:
-        return Standing(entry, len(group), "tied")
-    ours, theirs = (np.array([e.by_seed[seed] for seed in seeds]) for e in (entry, leader))
-    gap = Estimate.of((sign * (ours - theirs)).tolist(), risk)
-    if gap.margin is None:
-        return Standing(entry, len(group), "one seed", gap)
-    if np.ptp(ours - theirs) < 1e-4 * np.ptp(ours):
-        # A count such as accuracy can differ by the same amount on every seed, by chance.
-        gap = Estimate(gap.mean, Estimate.of(ours.tolist(), risk).margin)
-    return Standing(entry, len(group), "behind" if gap.mean > (gap.margin or 0) else "tied", gap)

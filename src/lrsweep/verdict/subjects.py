@@ -1,0 +1,58 @@
+"""Which trials may be ranked together: those of one workload, data, code, length and objective."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from lrsweep.config.question import SUBJECT
+from lrsweep.config.settings import within
+from lrsweep.digests import digest
+from lrsweep.store.records import Record
+
+
+def subject(record: Record, compared: Sequence[str]) -> dict[str, Any]:
+    """What a study's trials have in common, apart from the version of their code and data.
+
+    That version stands for the data's content, so where the data lies does not matter.
+    """
+    objective = record.objective
+    common = {k: v for part in SUBJECT for k, v in within(record.settings, part).items()}
+    return {
+        **{k: v for k, v in common.items() if k != "data.path" and not is_under(k, compared)},
+        "objective": objective.metric,
+        "direction": objective.direction,
+        "objective_at": objective.at,
+    }
+
+
+def is_under(key: str, keys: Sequence[str]) -> bool:
+    return any(key == other or key.startswith(f"{other}.") for other in keys)
+
+
+def grouped(records: Iterable[Record], compared: Sequence[str]) -> list[list[Record]]:
+    by_subject: dict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        by_subject[digest(subject(record, compared))].append(record)
+    mixes_tasks = any(is_under(key, ("workload", "data")) for key in compared)
+    return [group for same in by_subject.values() for group in _by_version(same, mixes_tasks)]
+
+
+def _by_version(records: Sequence[Record], mixes_tasks: bool) -> list[list[Record]]:
+    """Tasks that are compared have different versions, so there one sweep vouches for its own.
+
+    Caveat: two sweeps join only through a task that both have. Nothing else shows that the code
+    stayed the same between them.
+    """
+    group_of = {record.task_version: {record.task_version} for record in records}
+    if mixes_tasks:
+        by_sweep: dict[Path, set[str]] = defaultdict(set)
+        for record in records:
+            by_sweep[record.sweep].add(record.task_version)
+        for versions in by_sweep.values():
+            joined = {other for version in versions for other in group_of[version]}
+            group_of |= dict.fromkeys(joined, joined)
+    groups: dict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        groups[min(group_of[record.task_version])].append(record)
+    return list(groups.values())
