@@ -50,7 +50,7 @@ def trial(rates, name="a", lineage="lineage"):
         recipe=Recipe.of(_JOB, Origin(Path(), Path())),
         probe=Probe(10, "fingerprint", "version", memory=1),
         schedule=Schedule.of(np.array(rates)),
-        steps=len(rates),
+        steps_per_epoch=10,
         objective=Objective("train_loss", "min", "last"),
         sources={},
     )

@@ -110,6 +110,8 @@ def test_jobs_that_differ_in_nothing_are_one_trial(command):
         ("workload=mlp data.path=mine.csv", "or file, or leave it out"),
         ("workload=custom", "needs workload.factory"),
         ("workload=mlp objective=test_accuracy", "test metrics are never ranked"),
+        ("budget=9", "It is for `lrsweep tune`"),
+        ("baseline={lr:0.2}", "add -m"),
         ("save_model=true", "no Keras model"),
         ("-m engine.threads=1,2", "hold for a whole sweep"),
         ("-m lr=interval(0.1,1)", "hydra/sweeper=optuna"),

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import lrsweep
 from lrsweep.digests import versions
 from lrsweep.errors import InputError
 from lrsweep.workers import cluster
@@ -76,6 +77,7 @@ def test_a_cluster_gives_the_local_bytes_while_workers_come_and_go(zoo, processe
     remote = metrics_files(latest())
     assert all(sweep(*options, scheduler).summary.reused)
     assert metrics_files(sweep(*options, "engine.reuse=false").dir) == remote
+    assert lrsweep.tune(*zoo("plain"), scheduler, budget=3).best.steps == 60
 
 
 def test_when_only_an_unfit_worker_is_left_the_sweep_waits(processes, dask):

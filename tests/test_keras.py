@@ -206,3 +206,12 @@ def test_the_examples(command, processes, home):
     command("run", "-m", "--config-dir", "examples/finetune", "experiment=finetune")
     assert list(summary().status) == ["finished"] * 6
     assert summary().val_accuracy[0] > 0.8
+
+
+def test_an_epoch_of_another_length_changes_only_when_it_is_validated(zoo):
+    options = *zoo("noisy"), "decay=constant"
+    usual = rows(sweep(*options, "epochs=3").best.dir)  # of 12 steps each
+    short = rows(sweep(*options, "epochs=4", "steps_per_epoch=8").best.dir)
+    assert list(short.train_loss) == list(usual.train_loss[:32])
+    assert list(short.dropna().step) == [7, 15, 23, 31]
+    assert short.val_loss[23] == usual.val_loss[23]

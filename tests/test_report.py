@@ -144,3 +144,15 @@ def test_a_bare_mlflow_ui_shows_runs_and_artifacts(processes):
     address = f"http://127.0.0.1:{port}/get-artifact?path=metrics.csv&run_uuid={run.info.run_id}"
     with urlopen(address) as response:
         assert response.read() == (latest() / "0/metrics.csv").read_bytes()
+
+
+def test_a_search_s_report_shows_its_answer_its_course_and_the_rates(page):
+    result = lrsweep.tune(workload="mlp", epochs=2, budget=15)
+    open_report(page, result.dir)
+    assert page.inner_text(".verdict") == next(iter(result.verdicts.values())).splitlines()[0]
+    against_lr, course, _ = page.locator(".figure").all()
+    searched = result.summary[result.summary.purpose == "search"]
+    finished = searched[searched.status == "finished"]
+    assert against_lr.locator(".xy .point").count() == len(finished.groupby(["decay", "lr"]))
+    assert course.locator(".legendtext").all_text_contents() == ["rate", "shapes", "confirmation"]
+    assert (result.dir / "curves.png").read_bytes().startswith(b"\x89PNG")

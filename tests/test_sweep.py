@@ -49,7 +49,7 @@ def test_a_round_of_eight_after_a_round_of_one_uses_all_the_workers(first, home,
     with opened(first, 8, notes := Notes()) as rounds:
         [alone] = rounds.run([first], purpose="search")
         more = rounds.run([first.with_(seed=seed) for seed in range(1, 9)], purpose="confirm")
-    assert [(each.workers, each.threads) for each in notes.trainings] == [(1, 1), (3, 1)]
+    assert [(each.workers, each.threads) for each in notes.trainings] == [(3, 1), (3, 1)]
     assert len(list(home.glob("out/logs/*"))) == 3
     assert [(r.job, r.folder.name, r.settings["seed"]) for r in [alone, *more]] == [
         (number, str(number), number) for number in range(9)

@@ -6,14 +6,20 @@ from typing import TYPE_CHECKING, Any
 from lrsweep.environment import own_folders_last
 
 if TYPE_CHECKING:
-    from lrsweep.api import sweep
+    from lrsweep.api import sweep, tune
     from lrsweep.errors import InputError
     from lrsweep.export import load_schedule
     from lrsweep.task import Task
 
-__all__ = ["InputError", "Task", "load_schedule", "sweep"]
+__all__ = ["InputError", "Task", "load_schedule", "sweep", "tune"]
 
-_MODULES = {"InputError": "errors", "Task": "task", "load_schedule": "export", "sweep": "api"}
+_MODULES = {
+    "InputError": "errors",
+    "Task": "task",
+    "load_schedule": "export",
+    "sweep": "api",
+    "tune": "api",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,17 +1,20 @@
-"""`lrsweep.sweep`: a sweep from a script or a notebook."""
+"""`lrsweep.sweep` and `lrsweep.tune`, for a script or a notebook."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from lrsweep.commands import tune as tune_command
 from lrsweep.config.overrides import spell
 from lrsweep.errors import InputError
 from lrsweep.launch.entry import launch
 from lrsweep.launch.factory import Factory
 from lrsweep.launch.origins import Caller
 from lrsweep.launch.session import Outcome
-from lrsweep.report import sentences, spreadsheet
+from lrsweep.report import answers, sentences, spreadsheet
 from lrsweep.task import Task
 
 
@@ -41,29 +44,59 @@ class Result:
         return self.leaders.iloc[0] if len(self.leaders) else None
 
 
-def sweep(*overrides: str, task: Callable[..., Task] | None = None) -> Result:
+def sweep(*overrides: str, task: Callable[..., Task] | None = None, **settings: Any) -> Result:
     """Do what `lrsweep run -m OVERRIDES` does, with `task` as the workload's factory.
 
-    Raises InputError for bad input. A trial that fails does not raise: see its status.
+    Settings may also be keywords, where a list is an axis: `lr=[0.01, 0.1]`. Raises InputError for
+    bad input. A trial that fails does not raise: see its status.
     """
-    caller = Caller()
-    if task is not None:
-        factory = Factory.of(task)
-        overrides = ("workload=custom", spell("workload.factory", factory.reference), *overrides)
-        caller = Caller(pickled=factory.pickled)
-    outcome = launch(["--multirun", *overrides], caller)
-    if outcome is None:
-        raise InputError("lrsweep.sweep needs lrsweep's own launcher or sweeper.")
-    return _result(outcome)
+    arguments, caller = _arguments(overrides, task, settings)
+    return _result(launch(["--multirun", *arguments], caller))
 
 
-def _result(outcome: Outcome) -> Result:
+def tune(
+    *overrides: str | PathLike[str], task: Callable[..., Task] | None = None, **settings: Any
+) -> Result:
+    """Do what `lrsweep tune` does. The result's `best` is a trial of the recommended setting."""
+    return _result(tune_command.command(*_arguments(overrides, task, settings)))
+
+
+def _arguments(
+    overrides: Sequence[str | PathLike[str]],
+    task: Callable[..., Task] | None,
+    settings: Mapping[str, Any],
+) -> tuple[list[str], Caller]:
+    arguments = [*map(str, overrides), *itertools.starmap(_override, settings.items())]
+    if task is None:
+        return arguments, Caller()
+    factory = Factory.of(task)
+    own = ["workload=custom", spell("workload.factory", factory.reference)]
+    return [*own, *arguments], Caller(pickled=factory.pickled)
+
+
+def _override(key: str, value: Any) -> str:
+    if isinstance(value, list | tuple | range) and key != "compare":
+        return f"{key}=" + ",".join(spell(key, each).partition("=")[2] for each in value)
+    return spell(key, value)
+
+
+def _result(outcome: Outcome | None) -> Result:
     import pandas as pd
 
-    studies = outcome.studies
+    if outcome is None:
+        raise InputError("From Python, a sweep needs lrsweep's own launcher or sweeper.")
+    studies, answer = outcome.studies, outcome.answer
     folders = [record.folder for study in studies for record in study.records]
     summary = pd.DataFrame(spreadsheet.rows(studies)).assign(dir=folders)
-    leaders = summary[summary["dir"].isin([s.best_trial.folder for s in studies if s.best_trial])]
-    verdicts = {study.title: sentences.headline(study) for study in studies}
-    contenders = pd.DataFrame(spreadsheet.contenders(studies))
-    return Result(outcome.folder, summary, leaders, verdicts, contenders, outcome.problem)
+    if answer:
+        bests = [answer.best_trial]
+        verdicts = {answer.study.title if answer.study else "": "\n".join(answers.lines(answer))}
+        contenders = spreadsheet.confirmed(answer)
+    else:
+        bests = [study.best_trial for study in studies]
+        verdicts = {study.title: sentences.headline(study) for study in studies}
+        contenders = spreadsheet.contenders(studies)
+    leaders = summary[summary["dir"].isin([best.folder for best in bests if best])]
+    return Result(
+        outcome.folder, summary, leaders, verdicts, pd.DataFrame(contenders), outcome.problem
+    )

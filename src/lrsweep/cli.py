@@ -15,6 +15,7 @@ from lrsweep.masking import mask
 
 _ABOUT = """Find the learning-rate schedule for your model.
 
+  lrsweep tune model.py:build                    find the schedule and rate, and confirm the gain
   lrsweep run -m decay=exponential,polynomial    sweep, track in MLflow, and give a verdict
   lrsweep run --help                             the settings"""
 
@@ -28,6 +29,15 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary)
 
+    tune = command("tune", "find the schedule and rate for a model, or carry on from a sweep")
+    tune.add_argument("target", nargs="?", metavar="FILE.py:FUNCTION|SWEEP_DIR")
+    tune.add_argument(
+        "overrides",
+        nargs="*",
+        metavar="KEY=VALUE",
+        help="as for `lrsweep run`, and budget=40 (trials) or budget=10min. A value is fixed, "
+        "and a list limits the search",
+    )
     command("run", "train one trial, or with -m a sweep")
     range_test = command("range-test", "train on a rising rate, and suggest an lr= grid")
     range_test.add_argument(
@@ -77,7 +87,7 @@ def _terminate(*_: object) -> NoReturn:
 def _dispatch(argv: list[str], conf: Path | None) -> str | None:
     """Returns why the exit status is 1, if it is."""
     asks_for_help = not {"-h", "--help"}.isdisjoint(argv)
-    if argv[:1] == ["run"] or (argv[:1] == ["range-test"] and not asks_for_help):
+    if argv[:1] == ["run"] or (argv[:1] in (["tune"], ["range-test"]) and not asks_for_help):
         return _launch(argv[0], argv[1:], conf)
     arguments = _parser().parse_args(argv)
     match arguments.command:
@@ -107,5 +117,10 @@ def _launch(command: str, arguments: list[str], conf: Path | None) -> str | None
     from lrsweep.launch.origins import Caller
 
     caller = Caller(("python", "-m", "src.run"), conf) if conf else Caller()
-    outcome = launch(arguments, caller, suggest_rates if command == "range-test" else None)
+    if command == "tune":
+        from lrsweep.commands import tune
+
+        outcome = tune.command(arguments, caller)
+    else:
+        outcome = launch(arguments, caller, suggest_rates if command == "range-test" else None)
     return outcome.problem if outcome else None

@@ -9,7 +9,7 @@ from lrsweep.launch.saved import question_of
 from lrsweep.report.summary import Summary
 from lrsweep.report.terminal import Terminal
 from lrsweep.store import folders, names
-from lrsweep.store.records import Record, job_folders
+from lrsweep.store.records import of_sweeps
 from lrsweep.verdict.analysis import latest
 
 
@@ -19,11 +19,7 @@ def report(arguments: Sequence[str]) -> None:
     sweeps = [Path(argument) for argument in arguments if argument not in overrides]
     if not sweeps:
         raise InputError("Name a sweep's folder: multirun/DATE/TIME.")
-    records: list[Record] = []
-    for sweep in sweeps:
-        if not (jobs := job_folders(sweep.resolve())):
-            raise InputError(f"{sweep} holds no trials. Name a sweep's folder: multirun/DATE/TIME.")
-        records += sorted(map(Record.load, jobs), key=lambda record: record.job)
+    records = of_sweeps(sweeps)
     folder = sweeps[0] if len(sweeps) == 1 else Path(datetime.now().strftime(names.NEW_SWEEP))
     folders.check_replaceable(folder, names.REPORT)
     question = question_of(latest(records), overrides)

@@ -47,7 +47,7 @@ def keys_read(config: Mapping[str, Any]) -> list[str]:
     """The keys that take effect in this config."""
     of_family = {k if k == "lr" else f"decay.{k}" for k in families.keys_read(config["decay"])}
     keys = ["decay", *(key for key in DEFAULTS if key in of_family)]
-    keys += ["warmup", "epochs", "batch_size"]
+    keys += ["warmup", "epochs", "steps_per_epoch", "batch_size"]
     groups = ["optimizer", "workload"]
     if chosen(config, "workload").reads_data:
         groups.append("data")

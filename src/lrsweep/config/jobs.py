@@ -1,7 +1,7 @@
 """A job: one combination of overrides, with a folder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -70,7 +70,7 @@ class Job:
             values |= within(Job.of(config, (), self.number, self.folder).settings, "lr", *groups)
         overrides = [override for override in self.overrides if key_of(override) not in values]
         overrides += [spell(key, value) for key, value in values.items()]
-        return Job.of(config, overrides, self.number, self.folder)
+        return replace(Job.of(config, overrides, self.number, self.folder), role=self.role)
 
 
 def _takes_effect(override: str, config: Concealed) -> bool:

@@ -21,6 +21,8 @@ class Origin:
     flags: tuple[str, ...] = ()  # Hydra's, such as --config-dir, but not -m
     overrides: tuple[str, ...] = ()
     configs: tuple[Path, ...] = ()  # the main config folder, then the user's own
+    subcommand: str = "run"  # that repeats the whole sweep; `program` repeats one trial
+    earlier: tuple[Path, ...] = ()  # the sweeps that it carries on from
     multirun: bool = False
     searched: bool = False  # a sweeper such as Optuna chose the trials, not a grid
     delegated: bool = False  # this process runs one job of a stock launcher's sweep

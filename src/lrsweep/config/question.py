@@ -10,8 +10,13 @@ from lrsweep.config.settings import check_known
 from lrsweep.errors import InputError
 from lrsweep.schedules import durations
 
-KEYS = ("compare", "tolerance", "baseline")  # each has one value for a whole sweep
-SUBJECT = ("workload", "data", "epochs")  # trials that differ in these are ranked apart
+KEYS = ("compare", "tolerance", "baseline", "budget")  # each has one value for a whole sweep
+SUBJECT = (
+    "workload",
+    "data",
+    "epochs",
+    "steps_per_epoch",
+)  # trials that differ in these are ranked apart
 _COMPARABLE = (*SUBJECT, "decay", "optimizer", "lr", "warmup", "batch_size")
 
 

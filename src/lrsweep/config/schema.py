@@ -95,6 +95,7 @@ class Config:
     lr: float = 0.1
     warmup: Any = 0
     epochs: int = 5
+    steps_per_epoch: int | None = None
     batch_size: int = 100
     seed: int = 0
     objective: str | None = None
@@ -103,6 +104,7 @@ class Config:
     compare: Any = None
     tolerance: Any = "1%"
     baseline: Any = None
+    budget: Any = 40
     display_step: int = 50
     save_model: bool = False
     dry_run: bool = False

@@ -35,6 +35,7 @@ class Segment(OfRecipe[Trained]):
     """Train from the snapshot (or from step 0) towards the end of `rates`."""
 
     probe: Probe
+    steps_per_epoch: int  # between two validations
     rates: Rates  # from step 0
     snapshot: Snapshot | None
     prefix: Path  # of the files that the worker writes

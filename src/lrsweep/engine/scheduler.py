@@ -109,6 +109,7 @@ class Scheduler:
         segment = Segment(
             recipe=trial.recipe,
             probe=trial.probe,
+            steps_per_epoch=trial.steps_per_epoch,
             rates=trial.schedule.rates[: branch.stop],
             snapshot=work.snapshot,
             prefix=self._prefix(trial),

@@ -17,6 +17,7 @@ from lrsweep.config.origin import Origin
 from lrsweep.engine.listener import Batch, Listener
 from lrsweep.errors import InputError, WorkerError
 from lrsweep.launch import baseline, compose
+from lrsweep.launch.composed import RunGrid
 from lrsweep.launch.multirun import Multirun
 from lrsweep.launch.origins import Caller, origin_of, write_master
 from lrsweep.launch.session import Outcome, Session, sweeper_value
@@ -33,21 +34,30 @@ RunAlone = Callable[[Origin, Job], Outcome]
 
 
 class Application:
-    def __init__(self, caller: Caller, resources: ExitStack, run_alone: RunAlone | None) -> None:
-        """`resources` is closed when Hydra returns. Without `run_alone`, a job is run as usual."""
+    def __init__(
+        self,
+        caller: Caller,
+        resources: ExitStack,
+        run_alone: RunAlone | None = None,
+        run_grid: RunGrid | None = None,
+    ) -> None:
+        """`resources` is closed when Hydra returns. The last two replace what is usually run."""
         self._caller, self._resources, self._run_alone = caller, resources, run_alone
+        self._run_grid = run_grid
         self._multiruns: list[Multirun] = []
         self._alone: Outcome | InputError | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A stock launcher's process gets an application of its own."""
-        return Application, (self._caller, ExitStack(), None)
+        return Application, (self._caller, ExitStack())
 
     def multirun(self, context: HydraContext, master: DictConfig) -> Multirun:
         """For our plugins."""
         self._refuse_several()
         origin = origin_of(master.hydra, self._caller)
-        self._multiruns.append(Multirun(context, master, origin, self, self._resources))
+        self._multiruns.append(
+            Multirun(context, master, origin, self, self._resources, self._run_grid)
+        )
         return self._multiruns[-1]
 
     def __call__(self, config: DictConfig) -> float:

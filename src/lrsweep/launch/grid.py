@@ -25,7 +25,7 @@ from lrsweep.trials.workloads import workload
 
 Axes = list[list[str]]
 
-_LENGTH = ("epochs", "batch_size", "workload", "data", "experiment")
+_LENGTH = (*question.SUBJECT, "batch_size", "experiment")
 
 
 def configured(hydra: DictConfig) -> Iterator[str]:
@@ -86,7 +86,8 @@ def check_length(axes: Axes, composer: Composer, datasets: Datasets) -> None:
     # Backwards, because ranges rise: a sweep that is far too long shows it at once.
     for overrides in itertools.product(*map(reversed, lengths)):
         settings = composer.job(list(map(str, overrides)), 0).used
-        per_epoch = workload(settings).least_steps_per_epoch(settings, datasets.get)
+        per_epoch = settings.get("steps_per_epoch")
+        per_epoch = per_epoch or workload(settings).least_steps_per_epoch(settings, datasets.get)
         total += repeats * limits.checked_steps(settings["epochs"], per_epoch)
         limits.check_sweep(total)
 
@@ -97,22 +98,28 @@ def _changes_length(axis: Sequence[str]) -> bool:
 
 def jobs(axes: Axes, composer: Composer) -> tuple[list[Job], int]:
     """The distinct jobs, those of the baseline last, and how many others were merged into them."""
-    distinct: dict[str, Job] = {}
-    for overrides in itertools.product(*axes):
-        job = composer.job(overrides, len(distinct))
-        distinct.setdefault(_effect(job), job)
-    merged = math.prod(map(len, axes)) - len(distinct)
-    _check_compared(list(distinct.values()))
+    own = distinct(axes, composer)
+    merged, named = math.prod(map(len, axes)) - len(own), baseline.overrides(own[0])
+    if not named:
+        return own, merged
+    by_effect = {_effect(job): job for job in own}
+    for overrides in itertools.product(*baseline.axes(axes, named, own[0])):
+        job = composer.job(overrides, len(by_effect))
+        check_typed(named, [job])
+        known = by_effect.setdefault(_effect(job), replace(job, role="baseline"))
+        if known.role == "contender":
+            by_effect[_effect(job)] = replace(known, role="both")
+    return list(by_effect.values()), merged
 
-    first = next(iter(distinct.values()))
-    if own := baseline.overrides(first):
-        for overrides in itertools.product(*baseline.axes(axes, own, first)):
-            job = composer.job(overrides, len(distinct))
-            check_typed(own, [job])
-            known = distinct.setdefault(_effect(job), replace(job, role="baseline"))
-            if known.role == "contender":
-                distinct[_effect(job)] = replace(known, role="both")
-    return list(distinct.values()), merged
+
+def distinct(axes: Axes, composer: Composer) -> list[Job]:
+    by_effect: dict[str, Job] = {}
+    for overrides in itertools.product(*axes):
+        job = composer.job(overrides, len(by_effect))
+        by_effect.setdefault(_effect(job), job)
+    found = list(by_effect.values())
+    _check_compared(found)
+    return found
 
 
 def _check_compared(jobs: Sequence[Job]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from hydra.core.utils import JobReturn
@@ -14,10 +15,13 @@ from lrsweep.config.jobs import Job
 from lrsweep.config.origin import Origin
 from lrsweep.errors import InputError
 from lrsweep.launch import baseline, compose, grid
+from lrsweep.launch.composed import ComposedGrid, RunGrid
 from lrsweep.launch.hydra_jobs import HydraJobs
 from lrsweep.launch.session import Outcome, Session
 from lrsweep.store.store import Store
 from lrsweep.sweeps.preview import preview
+
+_OWN_PLUGINS = "tune needs lrsweep's own sweeper and launcher. For a cluster, set engine.scheduler."
 
 
 class Multirun:
@@ -28,7 +32,10 @@ class Multirun:
         origin: Origin,
         task_function: Callable[..., Any],
         resources: ExitStack,
+        run_grid: RunGrid | None,
     ) -> None:
+        """Without `run_grid`, the grid's jobs are run as they are."""
+        self._run_grid = run_grid
         self._loader, self._hydra = context.config_loader, master.hydra
         self._origin, self._resources = origin, resources
         self._store = Store(origin.home)
@@ -41,6 +48,15 @@ class Multirun:
     def sweep(self, overrides: Sequence[str], launcher: Launcher | None) -> Sequence[JobReturn]:
         """List and check all of a grid's jobs, then run them: here, or by a stock launcher."""
         axes = grid.axes(self._loader, [*grid.configured(self._hydra), *overrides])
+        if self._run_grid:
+            if launcher:
+                raise InputError(_OWN_PLUGINS)
+            typed, opener = compose.typed(self._hydra), partial(self._open, merged=None)
+            self._run_grid(
+                ComposedGrid(self._origin, typed, axes, self._composer, self._store, opener)
+            )
+            self._was_dry = self._session is None
+            return []
         grid.check_length(axes, self._composer, self._store.datasets)
         jobs, merged = grid.jobs(axes, self._composer)
         compose.check_typed(compose.typed(self._hydra), jobs)
@@ -50,6 +66,8 @@ class Multirun:
 
     def launch(self, batch: Sequence[Sequence[str]], first: int) -> Sequence[JobReturn]:
         """Run a batch from another sweeper, such as Optuna's."""
+        if self._run_grid:
+            raise InputError(_OWN_PLUGINS)
         jobs = [self._composer.job(overrides, at) for at, overrides in enumerate(batch, first)]
         baseline.refuse(jobs[0])
         intended = OmegaConf.select(self._hydra, "sweeper.n_jobs", default=1)
@@ -72,12 +90,12 @@ class Multirun:
             preview(self._origin, jobs, self._store, merged)
             self._was_dry = True
             return []
-        self._open(jobs[0], width, merged).run(jobs)
+        self._open(self._origin, jobs[0], width, merged).run(jobs)
         return [returns[job.folder] for job in jobs]
 
     def _delegate(self, jobs: Sequence[Job], launcher: Launcher) -> Sequence[JobReturn]:
         """Each job trains and tracks itself. The sweep here only summarises them."""
-        session = self._open(jobs[0], len(jobs))
+        session = self._open(self._origin, jobs[0], len(jobs))
         plan = f"Plan: {len(jobs):,} jobs, each on its own by {type(launcher).__name__}"
 
         def launch() -> Sequence[JobReturn]:
@@ -88,10 +106,10 @@ class Multirun:
         self._failure = next(filter(None, map(_failure, returns)), None)
         return returns
 
-    def _open(self, first: Job, width: int, merged: int = 0) -> Session:
+    def _open(self, origin: Origin, first: Job, width: int, merged: int | None = 0) -> Session:
         if self._session is None:
             self._session = Session(
-                self._origin, self._hydra, first, width, self._store, merged, [self._hydra_jobs]
+                origin, self._hydra, first, width, self._store, merged, [self._hydra_jobs]
             )
             self._resources.enter_context(self._session.sweep)
         return self._session

@@ -24,6 +24,7 @@ from lrsweep.sweeps.sweep import Returned, Sweep
 from lrsweep.tracking.connection import connected
 from lrsweep.tracking.tracker import Tracker
 from lrsweep.trials.workloads import runs_user_code
+from lrsweep.verdict.answer import Answer
 from lrsweep.verdict.study import Study
 
 
@@ -31,6 +32,7 @@ from lrsweep.verdict.study import Study
 class Outcome:
     folder: Path
     studies: Sequence[Study] = ()
+    answer: Answer | None = None  # of a search
     problem: str | None = None  # why the exit status is 1, if it is
 
 
@@ -44,7 +46,7 @@ class Session:
         first: Job,
         width: int,
         store: Store,
-        merged: int = 0,
+        merged: int | None = 0,
         listeners: Sequence[Listener] = (),
     ) -> None:
         """The `first` job gives the `engine.*` and `tracking.*` of all."""
@@ -59,12 +61,16 @@ class Session:
             usual.append(Steps(terminal))
         self.sweep = Sweep(origin, first.engine, width, [*listeners, *usual], store)
 
-    def run(self, jobs: Sequence[Job]) -> list[Record]:
+    def read_configs(self, jobs: Sequence[Job]) -> None:
+        """Keep the YAML that these jobs were composed from, for `reproduce/`."""
         self._reproduction.read_configs(jobs)
+
+    def run(self, jobs: Sequence[Job]) -> list[Record]:
+        self.read_configs(jobs)
         return self.sweep.run(jobs)
 
     def delegate(self, jobs: Sequence[Job], launch: Callable[[], Returned]) -> Returned:
-        self._reproduction.read_configs(jobs)
+        self.read_configs(jobs)
         # The user's code is left to the jobs: this may be a cluster's login node.
         self.sweep.plan([job for job in jobs if not runs_user_code(job.settings)])
         self._tracker.admit(jobs)
@@ -72,7 +78,10 @@ class Session:
 
     def outcome(self) -> Outcome:
         """Once the sweep has been closed."""
-        return Outcome(self.sweep.origin.folder, self._summary.studies, self.sweep.problem)
+        summary = self._summary
+        return Outcome(
+            self.sweep.origin.folder, summary.studies, summary.answer, self.sweep.problem
+        )
 
 
 class _Reproduction(Listener):
@@ -80,6 +89,7 @@ class _Reproduction(Listener):
         self._origin, self._hydra = origin, hydra
         self._configs: dict[Path, str] = {}
         self._sources: dict[str, tuple[Path, ...]] = {}
+        self._written: tuple[set[Path], set[str]] | None = None
 
     def read_configs(self, jobs: Sequence[Job]) -> None:
         """Before the batch is prepared, since the files may be edited meanwhile."""
@@ -94,7 +104,10 @@ class _Reproduction(Listener):
     def claimed(self, batch: Batch) -> None:
         for trial in batch.trials:
             self._sources |= trial.sources
-        reproduce.write(self._origin, self._configs, self._sources)
+        known = set(self._configs), set(self._sources)
+        if known != self._written:  # most of a search's rounds add nothing
+            reproduce.write(self._origin, self._configs, self._sources)
+            self._written = known
 
 
 def _ui_command(job: Job) -> str:

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from lrsweep.schedules.thinning import thin
 from lrsweep.store.rows import read_rows
+from lrsweep.verdict import contenders
 from lrsweep.verdict.setting import Setting
 from lrsweep.verdict.study import Study
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, without the faint yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _POINTS = 125
+_BLOW_UP = 30  # times a good value
 _SHOWN = 8  # at first
 _SEEDS = 20  # read for a band
 
@@ -52,6 +54,15 @@ def spans(values: Sequence[float] | NDArray[Any], factor: float = 10) -> bool:
     return len(values) > 1 and 0 < factor * min(values) < max(values)
 
 
+def without_blow_ups(values: Sequence[float]) -> tuple[float, float] | None:
+    """The range of an axis, if a few values are so large that they would flatten the rest."""
+    if not values or min(values) <= 0:
+        return None
+    limit = _BLOW_UP * float(np.percentile(values, 25))
+    usual = [value for value in values if value <= limit]
+    return (min(usual) / 1.15, max(usual) * 1.5) if len(usual) < len(values) else None
+
+
 def logarithmic(curves: Sequence[Curve], metric: str) -> bool:
     lines = [curve.lines[metric] for curve in curves if curve.shown and metric in curve.lines]
     if metric == "learning_rate":
@@ -72,6 +83,18 @@ def styles(families: Sequence[str]) -> list[tuple[str, int]]:
     places = map(order.index, families) if len(order) > 1 else range(len(families))
     colours = [COLOURS[place % len(COLOURS)] for place in places]
     return [(colour, colours[:at].count(colour)) for at, colour in enumerate(colours)]
+
+
+def lines_by_rate(study: Study) -> dict[str, dict[float, Setting]]:
+    """For each contender, optimizer and family: the best setting at each lr."""
+    keys = [key for key in study.keys if key in ("optimizer", "decay", *study.compared)]
+    keys = [key for key in keys if key != "lr"] or ["decay"]
+    lines: dict[str, dict[float, Setting]] = {}
+    for setting in study.settings:
+        if "lr" in setting.values and setting not in study.others:
+            by_lr = lines.setdefault(contenders.name(setting, keys), {})
+            by_lr.setdefault(setting.values["lr"], setting)
+    return lines
 
 
 def of(study: Study, most: int) -> list[Curve]:

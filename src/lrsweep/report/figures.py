@@ -7,18 +7,27 @@ from statistics import fmean
 from typing import Any
 
 from lrsweep.config.naming import show
-from lrsweep.report.curves import COLOURS, Curve, Line, logarithmic, spans, unit
-from lrsweep.verdict import contenders
+from lrsweep.report.curves import (
+    COLOURS,
+    Curve,
+    Line,
+    lines_by_rate,
+    logarithmic,
+    spans,
+    unit,
+    without_blow_ups,
+)
 from lrsweep.verdict.setting import Setting
 from lrsweep.verdict.study import Study
 
 Figure = dict[str, Any]
 
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
-_MARKERS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "star", "cross")
+_JOINED = 12  # more rates than these come from a sampler, and would zigzag
+MARKERS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "star", "cross")
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
     """plotly.js reads labels as HTML."""
     return html.escape(text, quote=False)
 
@@ -27,9 +36,9 @@ def _numbers(values: Iterable[float]) -> list[float | None]:
     return [float(f"{value:.6g}") if math.isfinite(value) else None for value in values]
 
 
-def _axis(title: str, log: bool = False, **more: Any) -> dict[str, Any]:
+def axis(title: str, log: bool = False, **more: Any) -> dict[str, Any]:
     return {
-        "title": {"text": _text(title), "standoff": 6},
+        "title": {"text": escaped(title), "standoff": 6},
         "type": "log" if log else "linear",
         "tickformat": "~g",
         "minorloglabels": "complete",
@@ -41,20 +50,26 @@ def _axis(title: str, log: bool = False, **more: Any) -> dict[str, Any]:
     }
 
 
+def objective_axis(title: str, values: Sequence[float], **more: Any) -> dict[str, Any]:
+    if shown := without_blow_ups(values):
+        return axis(title, log=True, range=list(map(math.log10, shown)), **more)
+    return axis(title, spans(values), **more)
+
+
 def curves(drawn: Sequence[Curve]) -> Figure | None:
     """One panel for each metric. A click in the legend toggles a setting in all of them."""
     metrics = list(dict.fromkeys(metric for curve in drawn for metric in curve.lines))
     data, layout = [], dict[str, Any]()
     for panel, metric in enumerate(metrics, 1):
         suffix = "" if panel == 1 else str(panel)
-        layout[f"xaxis{suffix}"] = _axis(unit(metric))
-        layout[f"yaxis{suffix}"] = _axis(metric, logarithmic(drawn, metric))
+        layout[f"xaxis{suffix}"] = axis(unit(metric))
+        layout[f"yaxis{suffix}"] = axis(metric, logarithmic(drawn, metric))
         for at, curve in enumerate(drawn):
             common = {
                 "xaxis": f"x{suffix}",
                 "yaxis": f"y{suffix}",
                 "legendgroup": str(at),
-                "name": _text(curve.label),
+                "name": escaped(curve.label),
                 "visible": curve.shown or "legendonly",
             }
             if line := curve.lines.get(metric):
@@ -89,16 +104,9 @@ def _traces(curve: Curve, line: Line, in_legend: bool) -> list[dict[str, Any]]:
 
 
 def against_lr(study: Study) -> Figure | None:
-    """A line for each contender, optimizer and family. At each lr, it has the best setting."""
     if "lr" not in study.keys:
         return None
-    keys = [key for key in study.keys if key in ("optimizer", "decay", *study.compared)]
-    keys = [key for key in keys if key != "lr"] or ["decay"]
-    best: dict[str, dict[float, Setting]] = {}
-    for setting in study.settings:
-        if "lr" in setting.values and setting not in study.others:
-            by_lr = best.setdefault(contenders.name(setting, keys), {})
-            by_lr.setdefault(setting.values["lr"], setting)
+    best = lines_by_rate(study)
     data, means = [], []
     for at, (name, by_lr) in enumerate(best.items()):
         ranked = {lr: by_lr[lr] for lr in sorted(by_lr) if by_lr[lr].is_ranked}
@@ -106,13 +114,13 @@ def against_lr(study: Study) -> Figure | None:
         spread = [setting.objectives for setting in ranked.values()]
         values = list(map(fmean, spread))
         means += values
-        common, colour = {"name": _text(name), "legendgroup": name}, COLOURS[at % len(COLOURS)]
+        common, colour = {"name": escaped(name), "legendgroup": name}, COLOURS[at % len(COLOURS)]
         points = {
             "x": list(ranked),
             "y": _numbers(values),
-            "text": [_text(study.label(setting)) for setting in ranked.values()],
-            "mode": "markers" if study.records[0].searched else "lines+markers",
-            "marker": {"color": colour, "symbol": _MARKERS[at % len(_MARKERS)], "size": 8},
+            "text": [escaped(study.label(setting)) for setting in ranked.values()],
+            "mode": "markers" if len(ranked) > _JOINED else "lines+markers",
+            "marker": {"color": colour, "symbol": MARKERS[at % len(MARKERS)], "size": 8},
             "error_y": {
                 "array": _numbers(max(s) - v for s, v in zip(spread, values, strict=True)),
                 "arrayminus": _numbers(v - min(s) for s, v in zip(spread, values, strict=True)),
@@ -133,8 +141,8 @@ def against_lr(study: Study) -> Figure | None:
     rates = sorted({lr for by_lr in best.values() for lr in by_lr})
     ticks = {"tickvals": rates, "ticktext": list(map(str, rates))} if len(rates) <= 12 else {}
     layout = {
-        "xaxis": _axis("lr", log=True, **ticks),
-        "yaxis": _axis(study.objective.metric, spans(means)),
+        "xaxis": axis("lr", log=True, **ticks),
+        "yaxis": objective_axis(study.objective.metric, means),
         "yaxis2": {"overlaying": "y", "range": [0, 1], "visible": False},
         "height": 400,
         "showlegend": True,
@@ -176,6 +184,6 @@ def heat_map(study: Study) -> Figure | None:
         "xgap": 2,
         "ygap": 2,
     }
-    axis = {"automargin": True, "showgrid": False}
-    layout = {"xaxis": axis, "yaxis": axis | {"autorange": "reversed"}}
+    plain = {"automargin": True, "showgrid": False}
+    layout = {"xaxis": plain, "yaxis": plain | {"autorange": "reversed"}}
     return {"data": [trace], "layout": layout | {"height": 130 + 55 * len(rows)}}

@@ -1,4 +1,4 @@
-"""Writing a sweep's summary.csv, report.html and curves.png."""
+"""Writing a sweep's report.html and curves.png."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,60 +11,108 @@ from plotly.offline import get_plotlyjs
 from lrsweep.config import optimizers
 from lrsweep.config.overrides import command
 from lrsweep.files import relative, write_text
-from lrsweep.report import curves, figures, sentences, spreadsheet, tables
+from lrsweep.report import answers, curves, figures, next_step, search_figures, sentences, tables
 from lrsweep.store import names
+from lrsweep.store.records import Record
+from lrsweep.verdict import lengths
+from lrsweep.verdict.answer import Answer
 from lrsweep.verdict.study import Study
 
 _CURVES = 120  # in the whole report
+_CURVES_OF_A_STUDY = 32
 _DRAWN_STUDIES = 24
 
-_TEMPLATE = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
-).get_template("page.html")
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    trim_blocks=True,
+)
 
 
-def write(folder: Path, studies: Sequence[Study], picture: bool) -> None:
-    spreadsheet.write(folder / names.SUMMARY, studies)
-    most = min(32, _CURVES // min(len(studies), _DRAWN_STUDIES))
+def write_studies(folder: Path, studies: Sequence[Study], complete: bool) -> None:
+    """After an interruption the user is waiting, so there is no picture."""
+    most = min(_CURVES_OF_A_STUDY, _CURVES // min(len(studies), _DRAWN_STUDIES))
     drawn = [curves.of(s, most) if at < _DRAWN_STUDIES else [] for at, s in enumerate(studies)]
-    page = _TEMPLATE.render(
-        name="/".join(folder.resolve().parts[-2:]),
-        counts=Counter(record.status for study in studies for record in study.records),
+    _write(
+        folder,
+        "studies.html",
+        [record for study in studies for record in study.records],
         sections=list(map(_section, studies, drawn)),
-        glossary=sentences.GLOSSARY,
-        plotly=get_plotlyjs(),
+        trends=sentences.trends(studies),
+        against_length=search_figures.against_length(lengths.trends(studies)),
+        next_reason=next_step.REASON,
+        next_command=complete and next_step.command(studies),
     )
-    write_text(folder / names.PAGE, page)
-    if picture and any(curve.shown for curve in drawn[0]):
+    if complete and any(curve.shown for curve in drawn[0]):
         from lrsweep.report import pictures
 
-        pictures.curves(
-            folder / names.CURVES, drawn[0], f"{studies[0].title}\n{sentences.headline(studies[0])}"
-        )
+        title = f"{studies[0].title}\n{sentences.headline(studies[0])}"
+        pictures.curves(folder / names.CURVES, drawn[0], title)
+
+
+def write_answer(folder: Path, answer: Answer, records: Sequence[Record]) -> None:
+    study, search, lines = answer.study, answer.search, answers.lines(answer)
+    drawn = curves.of(study, most=8) if study else []
+    _write(
+        folder,
+        "answer.html",
+        records,
+        study=study,
+        lines=lines,
+        confirmed=answer.confirmation and tables.settings(answer.confirmation),
+        course=search_figures.course(answer.tuning, records),
+        against_lr=search and figures.against_lr(search),
+        curves=figures.curves(drawn),
+        searched=search and tables.settings(search),
+        errors=_errors(records),
+        use=answer.best_trial and _use(answer.best_trial),
+    )
+    if study and any(curve.shown for curve in drawn):
+        from lrsweep.report import pictures
+
+        title = "\n".join([study.title, *lines[:3]])
+        pictures.curves(folder / names.CURVES, drawn, title, search)
+
+
+def _write(folder: Path, template: str, records: Sequence[Record], **values: Any) -> None:
+    page = _TEMPLATES.get_template(template).render(
+        name="/".join(folder.resolve().parts[-2:]),
+        counts=Counter(record.status for record in records),
+        glossary=sentences.GLOSSARY,
+        plotly=get_plotlyjs(),
+        **values,
+    )
+    write_text(folder / names.PAGE, page)
 
 
 def _section(study: Study, drawn: Sequence[curves.Curve]) -> dict[str, Any]:
-    section = {
+    return {
         "study": study,
         "headline": sentences.headline(study),
         "contenders": tables.contenders(study),
         "influences": sentences.influences(study),
         "settings": tables.settings(study),
         "notes": list(sentences.notes(study)),
-        "next_step": sentences.next_step(study),
         "drawn": len(drawn),
         "curves": figures.curves(drawn),
         "against_lr": drawn and figures.against_lr(study),
         "heat_map": drawn and figures.heat_map(study),
-        "errors": Counter(record.error for record in study.records if record.error),
+        "errors": _errors(study.records),
+        "use": study.best_trial and _use(study.best_trial),
     }
-    if best := study.best_trial:
-        folder = relative(best.folder, best.home)
-        section |= {
-            "replay": command(["lrsweep", "replay"], [folder]),
-            "repeat": command(best.program, best.overrides),
-            "folder": repr(folder),
-            "optimizer": optimizers.OPTIMIZERS[best.settings["optimizer"]].keras_class,
-            "arguments": optimizers.arguments(best.settings),
-        }
-    return section
+
+
+def _errors(records: Sequence[Record]) -> Counter[str]:
+    return Counter(record.error for record in records if record.error)
+
+
+def _use(trial: Record) -> dict[str, Any]:
+    folder = relative(trial.folder, trial.home)
+    return {
+        "trial": trial,
+        "folder": repr(folder),
+        "optimizer": optimizers.OPTIMIZERS[trial.settings["optimizer"]].keras_class,
+        "arguments": optimizers.arguments(trial.settings),
+        "replay": command(["lrsweep", "replay"], [folder]),
+        "repeat": command(trial.program, trial.overrides),
+    }

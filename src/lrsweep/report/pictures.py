@@ -1,8 +1,10 @@
 """PNG pictures, for where no script runs: MLflow's artifact viewer, a README, a file browser."""
 
+import itertools
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -10,7 +12,16 @@ from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import NDArray
 
 from lrsweep.files import atomic
-from lrsweep.report.curves import COLOURS, Curve, logarithmic, unit
+from lrsweep.report.curves import (
+    COLOURS,
+    Curve,
+    lines_by_rate,
+    logarithmic,
+    spans,
+    unit,
+    without_blow_ups,
+)
+from lrsweep.verdict.study import Study
 
 _DASHES = ("-", "--", ":", "-.")
 
@@ -24,19 +35,23 @@ def _save(figure: Figure, path: Path) -> None:
         figure.savefig(draft, dpi=100, metadata={"Software": "lrsweep"})
 
 
-def curves(path: Path, drawn: Sequence[Curve], title: str) -> None:
+def curves(path: Path, drawn: Sequence[Curve], title: str, search: Study | None = None) -> None:
+    """With a search, its objective against the rate takes the place of the training loss."""
     shown = [curve for curve in drawn if curve.shown]
     metrics = list(dict.fromkeys(metric for curve in shown for metric in curve.lines))
+    if search:
+        metrics = [metric for metric in metrics if metric != "train_loss"]
+    panels = len(metrics) + (1 if search else 0)
     legend = 0.2 * -(-len(shown) // 2) + 0.2
     lines = [line for text in title.splitlines() for line in textwrap.wrap(text, 140)]
     heading = 0.25 + 0.2 * len(lines)
     height = 3.55 + heading + legend
     # Fixed margins: a fitted layout draws everything twice.
     figure = Figure(figsize=(12, height))
-    margins = {"left": 0.07, "right": 0.99, "top": 1 - heading / height, "wspace": 0.24}
+    margins = {"left": 0.07, "right": 0.99, "top": 1 - heading / height, "wspace": 0.26}
     figure.subplots_adjust(bottom=(legend + 0.5) / height, **margins)
     for panel, metric in enumerate(metrics, 1):
-        axes = figure.add_subplot(1, len(metrics), panel, xlabel=unit(metric), ylabel=metric)
+        axes = figure.add_subplot(1, panels, panel, xlabel=unit(metric), ylabel=metric)
         for curve in reversed(shown):
             if line := curve.lines.get(metric):
                 style = _DASHES[curve.variant % len(_DASHES)]
@@ -45,18 +60,53 @@ def curves(path: Path, drawn: Sequence[Curve], title: str) -> None:
                 if (line.low < line.high).any():
                     axes.fill_between(line.x, line.low, line.high, fc=curve.colour, alpha=0.13)
         if logarithmic(shown, metric):
-            axes.set_yscale("log")
-            axes.yaxis.set_major_formatter("{x:g}")  # typesetting powers of ten is slow
-            low, high = axes.get_ylim()
-            between = LogLocator(subs=(2, 5)) if high < 300 * low else NullLocator()
-            axes.yaxis.set_minor_locator(between)
-            axes.yaxis.set_minor_formatter("{x:g}")
-        axes.grid(color="#e8e8e8")
-        axes.spines[["top", "right"]].set_visible(False)
+            _log_scale(axes)
+        _tidy(axes)
+    if search:
+        _against_lr(figure.add_subplot(1, panels, panels), search, shown)
     handles, labels = figure.axes[0].lines[::-1], [_plain(curve.label) for curve in shown]
     figure.legend(handles, labels, loc="lower center", ncols=2, frameon=False, fontsize=9)
     figure.suptitle(_plain("\n".join(lines)), fontsize=10)
     _save(figure, path)
+
+
+def _against_lr(axes: Any, search: Study, shown: Sequence[Curve]) -> None:
+    """A family keeps the colour that its curves have."""
+    colours = {
+        curve.label.split()[0].removeprefix("decay="): curve.colour for curve in reversed(shown)
+    }
+    unused = itertools.cycle(sorted(COLOURS, key=lambda colour: colour in colours.values()))
+    values = []
+    for name, by_lr in lines_by_rate(search).items():
+        points = [(lr, fmean(s.objectives)) for lr, s in sorted(by_lr.items()) if s.is_ranked]
+        if points:
+            colour = colours.get(name) or next(unused)
+            axes.plot(*zip(*points, strict=True), "o-", c=colour, label=_plain(name))
+            values += [value for _, value in points]
+    axes.set(xlabel="lr", ylabel=f"{search.objective.metric} in the search", xscale="log")
+    if spans(values):
+        axes.set_ylim(without_blow_ups(values) or (min(values) / 1.15, max(values) * 1.15))
+        _log_scale(axes)
+    rates = sorted({lr for by_lr in lines_by_rate(search).values() for lr in by_lr})
+    axes.set_xticks(rates[:: 1 + len(rates) // 8])
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_formatter("{x:g}")
+    if values:
+        axes.legend(frameon=False, fontsize=9)
+    _tidy(axes)
+
+
+def _log_scale(axes: Any) -> None:
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter("{x:g}")  # typesetting powers of ten is slow
+    low, high = axes.get_ylim()
+    axes.yaxis.set_minor_locator(LogLocator(subs=(2, 5)) if high < 300 * low else NullLocator())
+    axes.yaxis.set_minor_formatter("{x:g}")
+
+
+def _tidy(axes: Any) -> None:
+    axes.grid(color="#e8e8e8")
+    axes.spines[["top", "right"]].set_visible(False)
 
 
 def range_test(

@@ -13,10 +13,15 @@ from lrsweep.trials.history import History
 from lrsweep.trials.trial import Trial
 from lrsweep.verdict.analysis import ignores_batch_size
 
+_SEARCHED = ("lr", "warmup", "decay.cooldown", "steps_per_epoch", "seed")
+
 
 class Progress(Listener):
-    def __init__(self, terminal: Terminal, merged: int = 0) -> None:
-        """`merged` counts the jobs that were left out of the first batch, as repeats of others."""
+    def __init__(self, terminal: Terminal, merged: int | None = 0) -> None:
+        """`merged` counts the jobs that were left out of the first batch, as repeats of others.
+
+        With None, that batch is not the sweep's plan, and is not announced as one.
+        """
         self._terminal, self._merged = terminal, merged
         self._batches = self._trials = 0
         self._varying: Sequence[str] = ()
@@ -24,10 +29,14 @@ class Progress(Listener):
 
     def planned(self, batch: Batch) -> None:
         if not self._batches:
-            self._say_plan(batch)
+            if self._merged is not None:
+                self._say_plan(batch, self._merged)
+            self._say_notes(batch)
         self._batches += 1
         self._trials += len(batch.trials)
         self._varying = naming.varying([trial.job.settings for trial in batch.trials]) or ["lr"]
+        if batch.purpose != "grid":  # a round is not all of its search
+            self._varying = [*self._varying, *_SEARCHED]
 
     def training(self, training: Training) -> None:
         if self._batches == 1:
@@ -66,13 +75,13 @@ class Progress(Listener):
                 yield chunk
                 bar.advance(len(chunk))
 
-    def _say_plan(self, batch: Batch) -> None:
+    def _say_plan(self, batch: Batch, left_out: int) -> None:
         steps = {trial.id: trial.steps for trial in batch.trials}
         pending = {trial.id: trial.steps for trial in batch.pending}
         total, to_train = sum(steps.values()), tree.steps_to_train(tree.plan(batch.pending, {}))
         say = self._terminal.say
         say(f"Plan: {count(len(steps), 'trial')}, {count(total, 'step')}", "bold")
-        if merged := self._merged + len(batch.trials) - len(steps):
+        if merged := left_out + len(batch.trials) - len(steps):
             say(f"  {count(merged, 'job')} merged: they differ in nothing that takes effect")
         if reused := len(steps) - len(pending):
             say(f"  {count(reused, 'trial')} reused")
@@ -80,6 +89,9 @@ class Progress(Listener):
             say(f"  {count(shared, 'step')} saved by sharing")
         if to_train < total:
             say(f"  {count(to_train, 'step')} to train")
+
+    def _say_notes(self, batch: Batch) -> None:
+        say = self._terminal.say
         for note in dict.fromkeys(note for trial in batch.trials for note in trial.probe.notes):
             say(f"  {note}", prose=True)
         sizes = ((trial.job.settings["batch_size"], trial.probe.batches) for trial in batch.trials)
@@ -107,11 +119,11 @@ class Steps(Listener):
         self._shown = 0
 
     def _lines(self, trial: Trial, history: History) -> Iterator[str]:
-        ends = history.epoch_ends(trial.probe.steps_per_epoch)
+        ends = history.epoch_ends(trial.steps_per_epoch)
         validated = dict(zip(ends, history.validation, strict=False))
         epochs = trial.job.settings["epochs"]
         for step in range(self._shown, history.steps):
-            epoch = f"epoch {step // trial.probe.steps_per_epoch + 1} of {epochs}"
+            epoch = f"epoch {step // trial.steps_per_epoch + 1} of {epochs}"
             if step % trial.job.display_step == 0:
                 numbers = f"rate {history.rates[step]:.6g}  loss {history.losses[step]:.6g}"
                 yield f"{epoch}  step {step}  {numbers}"

@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
 
 from lrsweep.config.naming import show
 from lrsweep.trials.workloads import workload
-from lrsweep.verdict import ranking
+from lrsweep.verdict import lengths, ranking
 from lrsweep.verdict.comparison import Comparison
 from lrsweep.verdict.influence import Influence
 from lrsweep.verdict.setting import Setting
@@ -53,6 +54,18 @@ def difference(comparison: Comparison, percent: float | None = None) -> str:
     if percent is None:
         return text
     return f"{text} ({float(f'{percent:.2g}'):,g}%)"
+
+
+def gain_over(baseline: Setting, comparison: Comparison) -> str:
+    """Its percentage is of what the user has today."""
+    size = abs(baseline.mean_score)
+    return difference(
+        comparison, 100 * comparison.gap.mean / size if comparison.gap and size else None
+    )
+
+
+def mean_of(setting: Setting) -> str:
+    return f"{fmean(setting.objectives):.4g}"
 
 
 def _outcome(study: Study, leader: Setting) -> str:
@@ -111,8 +124,7 @@ def _edges(study: Study) -> Iterator[str]:
 
 
 def _best(study: Study, leader: Setting) -> str:
-    mean = study.objective.sign * leader.mean_score
-    return f"Best: {study.definition(leader)}, with {study.objective.metric} {mean:.4g}."
+    return f"Best: {study.definition(leader)}, with {study.objective.metric} {mean_of(leader)}."
 
 
 def _baseline(study: Study) -> Iterator[str]:
@@ -129,8 +141,7 @@ def _baseline(study: Study) -> Iterator[str]:
         lost = f"{baseline.lost_seeds} of {len(baseline.scores)} seeds"
         yield f"With {named} the objective is not a number on {lost}."
     elif comparison and comparison.gap:
-        size = abs(baseline.mean_score)
-        gain = difference(comparison, 100 * comparison.gap.mean / size if size else None)
+        gain = gain_over(baseline, comparison)
         if comparison.place == "behind":
             yield f"It beats {named} by {gain}."
         else:
@@ -179,13 +190,16 @@ def _steps(study: Study) -> str:
     )
 
 
-def next_step(study: Study) -> str | None:
-    """The one thing that would most improve the verdict."""
-    if study.leader is None:
-        diverged = any(record.status == "diverged" for record in study.records)
-        return "Next: try lower rates." if diverged else None
-    if any(contender.edge for contender in study.contenders):
-        return "Next: sweep more rates, until each best one has worse ones on both sides."
-    if any(c.comparison and c.comparison.place == "undecided" for c in study.contenders):
-        return "Next: run it once more, with more seeds."
-    return None
+def trends(studies: Sequence[Study]) -> list[str]:
+    return list(map(_trend, lengths.trends(studies)))
+
+
+def _trend(trend: lengths.Trend) -> str:
+    places = [
+        f"{best.rate:g} at {best.epochs}" + (f" (the {best.edge} tried)" if best.edge else "")
+        for best in trend.bests
+    ]
+    text = f"The best lr of {trend.family} by epochs: {', '.join(places)}."
+    if trend.power is None:
+        return text
+    return f"{text} Twice the length takes about {2**trend.power:.2g} times the rate."

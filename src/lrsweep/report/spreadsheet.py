@@ -7,6 +7,9 @@ from lrsweep.config.naming import show
 from lrsweep.files import relative
 from lrsweep.report.tables import place
 from lrsweep.store.rows import write_csv
+from lrsweep.verdict.answer import Answer
+from lrsweep.verdict.comparison import Comparison
+from lrsweep.verdict.setting import Setting
 from lrsweep.verdict.study import Study
 
 _FACTS = ("job", "status", "reused", "mlflow_run_id", "purpose", "steps")
@@ -31,24 +34,41 @@ def rows(studies: Sequence[Study]) -> list[dict[str, object]]:
 
 def contenders(studies: Sequence[Study]) -> list[dict[str, object]]:
     """A row per contender, with its numbers as numbers."""
-    found: list[dict[str, object]] = []
-    for study in studies:
-        for contender in study.contenders:
-            comparison = contender.comparison
-            gap = comparison.gap if comparison else None
-            found.append(
-                {
-                    "study": study.title,
-                    "contender": contender.name,
-                    "place": place(study, contender),
-                    "setting": study.definition(contender.best),
-                    "worse_by": gap.mean if gap else None,
-                    "margin": gap.margin if gap else None,
-                    "percent": comparison.percent if comparison else None,
-                    "open_edge": contender.edge,
-                }
-            )
+    return [
+        _contender(study, each.name, place(study, each), each.best, each.comparison)
+        | {"open_edge": each.edge}
+        for study in studies
+        for each in study.contenders
+    ]
+
+
+def confirmed(answer: Answer) -> list[dict[str, object]]:
+    """The same for a search's choice, and for what it was confirmed against."""
+    study, choice = answer.confirmation, answer.choice
+    if study is None or choice is None:
+        return []
+    found = [_contender(study, "choice", "leads", choice, None)]
+    for setting in study.settings:
+        if setting is not choice:
+            name = "baseline" if setting is answer.baseline else "rival"
+            comparison = answer.compare(setting, choice)
+            found.append(_contender(study, name, comparison.place, setting, comparison))
     return found
+
+
+def _contender(
+    study: Study, name: str, place: str, setting: Setting, comparison: Comparison | None
+) -> dict[str, object]:
+    gap = comparison.gap if comparison else None
+    return {
+        "study": study.title,
+        "contender": name,
+        "place": place,
+        "setting": study.definition(setting),
+        "worse_by": gap.mean if gap else None,
+        "margin": gap.margin if gap else None,
+        "percent": comparison.percent if comparison else None,
+    }
 
 
 def write(path: Path, studies: Sequence[Study]) -> None:

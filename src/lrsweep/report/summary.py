@@ -1,4 +1,4 @@
-"""How a sweep ends: its files, and its verdicts in the terminal."""
+"""How a sweep ends: its files, and its verdicts or its answer in the terminal."""
 
 from collections.abc import Mapping, Sequence
 from importlib import import_module
@@ -6,11 +6,13 @@ from pathlib import Path
 
 from lrsweep.config.question import Question
 from lrsweep.engine.listener import Batch, Listener
-from lrsweep.report import sentences, tables
+from lrsweep.report import answers, next_step, sentences, spreadsheet, tables
 from lrsweep.report.terminal import Terminal, pasteable
 from lrsweep.store import names
 from lrsweep.store.records import Record
+from lrsweep.store.tuning import Tuning
 from lrsweep.verdict.analysis import analyse
+from lrsweep.verdict.answer import Answer
 from lrsweep.verdict.study import Study
 
 _STUDIES = 12
@@ -25,29 +27,57 @@ class Summary(Listener):
         question: Question | None = None,
     ) -> None:
         """Without a `question`, the records' own is answered."""
-        self._question = question
-        self._terminal, self._folder, self._see_also = terminal, folder, see_also or {}
-        self.studies: list[Study] = []  # once the sweep has concluded
+        self._terminal, self._folder = terminal, folder
+        self._see_also, self._question = see_also or {}, question
+        # Once the sweep has concluded:
+        self.studies: list[Study] = []
+        self.answer: Answer | None = None
 
     def planned(self, batch: Batch) -> None:
         for module in ("page", "pictures"):  # now, while the workers start on another core
             import_module(f"{__package__}.{module}")
 
     def concluded(self, records: Sequence[Record], complete: bool) -> None:
-        from lrsweep.report import page
-
-        self.studies = analyse(records, self._question)
-        page.write(self._folder, self.studies, picture=complete)
-        for study in self.studies[:_STUDIES]:
-            self._say_study(study)
-        if len(self.studies) > _STUDIES:
-            self._terminal.say(f"\nThe report has {len(self.studies) - _STUDIES:,} more studies.")
+        tuning = Tuning.load(self._folder)
+        earlier = tuning.earlier_records(self._folder) if tuning else []
+        self.studies = analyse([*earlier, *records], self._question)
+        spreadsheet.write(self._folder / names.SUMMARY, self.studies)
+        if tuning:
+            self.answer = Answer.of(tuning, records, earlier, self._question)
+            self._conclude_search(self.answer, records)
+        else:
+            # A search's short runs are no studies of their own.
+            shown = [study for study in self.studies if study.records[0].purpose != "range"]
+            self._conclude_grid(shown or self.studies, complete)
         places = {
             "Report": pasteable(self._folder / names.PAGE),
             "Results": pasteable(self._folder / names.SUMMARY),
             **self._see_also,
         }
         self._terminal.say("".join(f"\n{what:<8} {place}" for what, place in places.items()))
+
+    def _conclude_search(self, answer: Answer, records: Sequence[Record]) -> None:
+        from lrsweep.report import page
+
+        page.write_answer(self._folder, answer, records)
+        first, *others = answers.lines(answer)
+        self._terminal.say(f"\n{first}", "bold")
+        for line in others:
+            self._terminal.say(line, prose=True)
+
+    def _conclude_grid(self, studies: Sequence[Study], complete: bool) -> None:
+        from lrsweep.report import page
+
+        page.write_studies(self._folder, studies, complete)
+        for study in studies[:_STUDIES]:
+            self._say_study(study)
+        if len(studies) > _STUDIES:
+            self._terminal.say(f"\nThe report has {len(studies) - _STUDIES:,} more studies.")
+        for line in sentences.trends(studies):
+            self._terminal.say(f"\n{line}", prose=True)
+        if complete and (command := next_step.command(studies)):
+            self._terminal.say(f"\n{next_step.REASON}:")
+            self._terminal.say(f"  {command}", "cyan")
 
     def _say_study(self, study: Study) -> None:
         terminal = self._terminal
@@ -61,5 +91,3 @@ class Summary(Listener):
             terminal.say(note, "dim", prose=True)
         if len(study.records) > 1:
             terminal.say(f"\n{sentences.headline(study)}", "bold", prose=True)
-            if step := sentences.next_step(study):
-                terminal.say(step, prose=True)

@@ -6,6 +6,7 @@ CURVES = "curves.png"
 RATES_PICTURE = "rates.png"
 RANGE_PICTURE = "range_test.png"
 MASTER_CONFIG = "multirun.yaml"
+TUNING = "tuning.json"
 OPTUNA_RESULTS = "optimization_results.yaml"
 REPRODUCE = "reproduce"
 SCRIPT = "run.sh"  # in REPRODUCE
@@ -24,7 +25,7 @@ OVERRIDES = "overrides.yaml"  # in HYDRA
 
 # These hold patterns.
 REPORT = (SUMMARY, PAGE, CURVES)
-OF_SWEEP = (*REPORT, RANGE_PICTURE, MASTER_CONFIG, OPTUNA_RESULTS, REPRODUCE)
+OF_SWEEP = (*REPORT, RANGE_PICTURE, MASTER_CONFIG, TUNING, OPTUNA_RESULTS, REPRODUCE)
 ARTIFACTS = (ROWS, SHEET.format("*"), ERROR, RECORD)
 OF_JOB = (*ARTIFACTS, HYDRA, MODEL)
 

@@ -78,7 +78,7 @@ class Record:
             program=(*origin.program, *origin.flags),
             overrides=(*job.overrides, *filter(sets_environment, origin.overrides)),
             searched=origin.searched,
-            steps_per_epoch=probe.steps_per_epoch,
+            steps_per_epoch=trial.steps_per_epoch,
             fingerprint=probe.fingerprint,
             task_version=probe.version,
             versions=versions(),
@@ -167,3 +167,12 @@ def job_folders(sweep: Path) -> list[Path]:
         if names.RECORD in files:
             found.append(Path(folder))
     return found
+
+
+def of_sweeps(sweeps: Iterable[Path]) -> list[Record]:
+    records: list[Record] = []
+    for sweep in sweeps:
+        if not (jobs := job_folders(sweep.resolve())):
+            raise InputError(f"{sweep} holds no trials. Name a sweep's folder: multirun/DATE/TIME.")
+        records += sorted(map(Record.load, jobs), key=lambda record: record.job)
+    return records

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lrsweep.config.origin import CONF, Origin
 from lrsweep.config.overrides import IN_MEMORY, key_of, sets_environment
-from lrsweep.files import atomic, write_text
+from lrsweep.files import atomic, relative, write_text
 from lrsweep.masking import mask_passwords
 from lrsweep.store import names
 from lrsweep.trials.usercode import import_root
@@ -21,7 +21,7 @@ _SCRIPT = """#!/bin/sh
 # Repeats the sweep: pip install -r requirements.txt (on Python {python}), then sh run.sh.
 # Data is not copied. Put it at the same relative paths, or add overrides: sh run.sh data.path=...
 {warning}cd "$(dirname "$0")" || exit
-exec lrsweep run {arguments} "$@"
+exec lrsweep {subcommand} {arguments} "$@"
 """
 # They say where and how to run, not what.
 _LOCAL = ("hydra.", "hydra/launcher", "tracking.uri", "engine.scheduler")
@@ -80,7 +80,9 @@ def write(
     }
     moved[f"{origin.home}{os.sep}"] = ""
 
-    flags = ["-m"] if origin.multirun else []
+    flags = [shlex.quote(relative(sweep, folder)) for sweep in origin.earlier]
+    if origin.multirun and origin.subcommand == "run":
+        flags.append("-m")
     for flag in _FLAGS[: len(origin.configs)]:
         flags.append(f'--{flag} "$PWD/{flag}"')
     flags += [shlex.quote(flag) for flag in origin.flags if flag.startswith("--config-name")]
@@ -89,6 +91,7 @@ def write(
     warning = f"# The task lived in a notebook or script: replace {IN_MEMORY} with its file.\n"
     script = _SCRIPT.format(
         python=platform.python_version(),
+        subcommand=origin.subcommand,
         arguments=arguments,
         warning=warning if origin.pickled else "",
     )

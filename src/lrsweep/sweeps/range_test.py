@@ -14,8 +14,9 @@ from lrsweep.store.rows import read_rows
 from lrsweep.sweeps.sweep import Sweep
 
 _LOWEST, _HIGHEST = 1e-6, 1e2
-_STEPS = 400  # at least
-_RISING = {
+STEPS = 400  # enough to tell the rates apart
+_SHORTEST_WINDOW = 7  # steps; fewer would leave mostly the noise of the batches
+RISING = {
     "decay": "exponential",
     "lr": _LOWEST,
     "warmup": 0,
@@ -34,12 +35,28 @@ class Range:
 
 def range_test(sweep: Sweep, job: Job) -> Range | None:
     """The range of the job's workload and optimizer; None if the trial failed."""
-    [epoch] = sweep.plan([job.with_(_RISING, epochs=1)]).trials
-    rising = job.with_(_RISING, epochs=math.ceil(_STEPS / epoch.steps))
+    [epoch] = sweep.plan([job.with_(RISING, epochs=1)]).trials
+    rising = job.with_(RISING, epochs=math.ceil(STEPS / epoch.steps))
     [record] = sweep.run([rising], purpose="range")
-    if record.error:
+    return None if record.error else _range_of(record)
+
+
+def centre(record: Record) -> float | None:
+    """The rate at which a range test's loss stopped falling, if it shows one."""
+    try:
+        return _range_of(record).grid[2]
+    except InputError:
         return None
-    rates, losses = _smoothed(record)
+
+
+def _range_of(record: Record) -> Range:
+    rows = read_rows(record.folder)
+    return read_range(rows["learning_rate"].to_numpy(), rows["train_loss"].to_numpy())
+
+
+def read_range(rates: NDArray[Any], losses: NDArray[Any]) -> Range:
+    """Raises InputError if the losses show none."""
+    rates, losses = _smoothed(rates, losses)
     return Range(rates, losses, suggest(rates, losses))
 
 
@@ -49,17 +66,18 @@ def series(index: int) -> float:
     return float(f"{3 if is_odd else 1}e{exponent}")
 
 
-def _smoothed(record: Record) -> tuple[NDArray[Any], NDArray[Any]]:
+def _smoothed(rates: NDArray[Any], losses: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """A centred mean over a fifth of a decade of rates, which unlike a running one has no lag."""
-    rows = read_rows(record.folder)
-    rows = rows[np.isfinite(rows["train_loss"])]
-    if len(rows) < 2:
+    import pandas as pd
+
+    finite = np.isfinite(losses)
+    if finite.sum() < 2:
         raise InputError(
             "The loss is not finite even at the lowest rate. Check the model and data."
         )
-    step = math.log10(rows["learning_rate"].iloc[1] / rows["learning_rate"].iloc[0])
-    losses = rows["train_loss"].rolling(round(0.2 / step), center=True, min_periods=1).mean()
-    return rows["learning_rate"].to_numpy(), losses.to_numpy()
+    window = max(round(0.2 / math.log10(rates[1] / rates[0])), _SHORTEST_WINDOW)
+    means = pd.Series(losses[finite]).rolling(window, center=True, min_periods=1).mean()
+    return rates[finite], means.to_numpy()
 
 
 def suggest(rates: NDArray[Any], losses: NDArray[Any]) -> list[float]:

@@ -78,6 +78,8 @@ class Recorder:
     def _end(
         self, trial: Trial, record: Record, history: History | None, model: Path | None
     ) -> None:
+        if history and record.purpose in ("range", "search"):
+            history = replace(history, test={})  # what led to a choice is never shown its test
         if history:
             write_rows(record, history)
         if record.error:

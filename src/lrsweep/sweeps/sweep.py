@@ -48,6 +48,7 @@ class Sweep:
         self._workers = Workers(origin, engine, width, self._store, self._warn)
         self._prober = Prober(origin, self._read_data, self._workers, compares=width > 1)
         self._recorder = Recorder(self._store, listeners)
+        self._width = width
         self._claims = ExitStack()
         self._is_claimed = False
 
@@ -104,6 +105,11 @@ class Sweep:
             self._recorder.collect(jobs)
 
     @property
+    def capacity(self) -> int:
+        """How many trials can train at once, as far as is known yet."""
+        return self._workers.capacity
+
+    @property
     def problem(self) -> str | None:
         """Why the exit status is 1, if it is."""
         failed = [r for r in self._recorder.records.values() if r.status == "failed"]
@@ -156,7 +162,7 @@ class Sweep:
             steps=tree.steps_to_train(roots),
             resumed=len(resumed),
             device=machine.device,
-            workers=min(pool.capacity, len(trials)),
+            workers=min(pool.capacity, max(len(trials), self._width)),
             threads=machine.threads,
         )
         self._tell(lambda listener: listener.training(training))

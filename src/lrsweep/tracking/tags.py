@@ -38,6 +38,7 @@ def of_trial(record: Record) -> dict[str, str]:
     tags = {
         KIND: "trial",
         TRIAL: record.trial,
+        "lrsweep.purpose": record.purpose,
         "lrsweep.command": command(record.program, record.overrides),
         **{f"lrsweep.version.{name}": version for name, version in record.versions.items()},
     }

@@ -50,7 +50,7 @@ class Loop:
     def _advance(self, segment: Segment, history: History, budget: float) -> History:
         deadline = time.monotonic() + budget
         end, validates = len(segment.rates), bool(segment.probe.metrics)
-        epoch = segment.probe.steps_per_epoch
+        epoch = segment.steps_per_epoch
         losses, validation, step = [history.losses], list(history.validation), history.steps
         while step < end:
             stop = (step // epoch + 1) * epoch if validates else end

@@ -38,7 +38,7 @@ class Prober:
         probes = self._probe(recipes)
         limits.check_sweep(
             sum(
-                limits.checked_steps(job.settings["epochs"], probe.steps_per_epoch)
+                limits.checked_steps(job.settings["epochs"], _steps_per_epoch(job, probe))
                 for job, probe in zip(jobs, probes, strict=True)
             )
         )
@@ -60,11 +60,12 @@ class Prober:
             raise InputError(
                 f"save_model=true: the {job.settings['workload']} is no Keras model. Leave it out."
             )
-        schedule, sources = self._schedule(job, probe.steps_per_epoch, recipe.code)
+        steps_per_epoch = _steps_per_epoch(job, probe)
+        schedule, sources = self._schedule(job, steps_per_epoch, recipe.code)
         if recipe.factory:
             sources = sources | {recipe.factory: probe.sources}
         launch = self._launch if probe.why_not_reusable else None
-        lineage = digest(probe.fingerprint, recipe.key, versions(), launch)
+        lineage = digest(probe.fingerprint, recipe.key, steps_per_epoch, versions(), launch)
         return Trial(
             id=digest(lineage, job.settings, schedule.digest),
             lineage=lineage,
@@ -72,7 +73,7 @@ class Prober:
             recipe=recipe,
             probe=probe,
             schedule=schedule,
-            steps=job.settings["epochs"] * probe.steps_per_epoch,
+            steps_per_epoch=steps_per_epoch,
             objective=Objective.of(job, probe.metrics),
             sources=sources,
         )
@@ -89,3 +90,7 @@ class Prober:
         else:
             self._schedules[key] = Schedule.of(compute_rates(settings, steps_per_epoch)), {}
         return self._schedules[key]
+
+
+def _steps_per_epoch(job: Job, probe: Probe) -> int:
+    return int(job.settings.get("steps_per_epoch") or probe.steps_per_epoch)

@@ -40,7 +40,7 @@ class Recipe:
 class Probe:
     """What planning needs to know of a workload."""
 
-    steps_per_epoch: int
+    steps_per_epoch: int  # of one pass over the training data
     fingerprint: str
     version: str  # of the user's code and data alone
     memory: int  # bytes per worker
@@ -61,9 +61,13 @@ class Trial:
     recipe: Recipe
     probe: Probe
     schedule: Schedule
-    steps: int
+    steps_per_epoch: int  # the probe's, unless the setting of that name says otherwise
     objective: Objective
     sources: dict[str, tuple[Path, ...]]  # the user's files, by the reference that imports them
+
+    @cached_property
+    def steps(self) -> int:
+        return len(self.schedule.rates)
 
     @property
     def is_storable(self) -> bool:

@@ -17,7 +17,7 @@ from lrsweep.verdict.setting import Setting
 from lrsweep.verdict.subjects import is_under
 
 _DEFINING = ("decay", "lr", "warmup", "optimizer", "batch_size")
-_ALWAYS_SHOWN = ("decay", "lr", "decay.rate")
+_ALWAYS_SHOWN = ("decay", "lr", "decay.rate", "decay.cooldown")
 
 
 @dataclass(frozen=True)
@@ -107,9 +107,10 @@ class Study:
 
     def label(self, setting: Setting) -> str:
         """Enough to tell it from the others in a table."""
-        if setting in self.others:
-            return f"{self.definition(setting)} (baseline)"
-        label = naming.describe(setting.values, self.keys or ["lr"])
+        if setting in self.others or setting.records[0].purpose == "confirm":
+            label = self.definition(setting)
+        else:
+            label = naming.describe(setting.values, self.keys or ["lr"])
         return f"{label} (baseline)" if setting is self.baseline else label
 
     def definition(self, setting: Setting) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from lrsweep.config.naming import varying
+from lrsweep.config.overrides import spell
 from lrsweep.config.question import SUBJECT
 from lrsweep.config.settings import within
 from lrsweep.digests import digest
@@ -24,6 +26,16 @@ def subject(record: Record, compared: Sequence[str]) -> dict[str, Any]:
         "direction": objective.direction,
         "objective_at": objective.at,
     }
+
+
+def selectors(groups: Sequence[Sequence[Record]], compared: Sequence[str]) -> list[list[str]]:
+    """For each study, the overrides that tell it from the others, as far as overrides can."""
+    described = [subject(first, compared) for first, *_ in groups]
+    for own, (first, *_) in zip(described, groups, strict=True):
+        if "data.path" in first.settings and not is_under("data.path", compared):
+            own["data.path"] = first.settings["data.path"]
+    keys = varying(described)
+    return [[spell(key, own[key]) for key in keys if key in own] for own in described]
 
 
 def is_under(key: str, keys: Sequence[str]) -> bool:

@@ -49,6 +49,10 @@ class Workers:
         return self._started.pool
 
     @property
+    def capacity(self) -> int:
+        return self._started.pool.capacity if self._started else 1
+
+    @property
     def memory_limit(self) -> int:
         return sizing.memory_limit()
 

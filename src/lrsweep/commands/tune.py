@@ -1,0 +1,179 @@
+"""`lrsweep tune`: from a model, or from a sweep, to a confirmed schedule."""
+
+import itertools
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from lrsweep.commands import earlier
+from lrsweep.config.budget import Budget
+from lrsweep.config.jobs import Job
+from lrsweep.config.origin import Origin
+from lrsweep.config.overrides import key_of, sets_environment, spell
+from lrsweep.config.question import SUBJECT
+from lrsweep.errors import InputError
+from lrsweep.files import relative
+from lrsweep.launch import baseline, compose, grid
+from lrsweep.launch.composed import ComposedGrid
+from lrsweep.launch.entry import launch, positional
+from lrsweep.launch.origins import Caller
+from lrsweep.launch.session import Outcome
+from lrsweep.report.progress import Progress
+from lrsweep.report.terminal import Terminal
+from lrsweep.search.space import LADDER
+from lrsweep.store.records import Record
+from lrsweep.store.tuning import Tuning
+from lrsweep.sweeps import carry_on, meter, tune_plan
+from lrsweep.sweeps.course import Course
+from lrsweep.sweeps.sweep import Sweep
+from lrsweep.sweeps.tune import Found, space_of, tune
+from lrsweep.verdict.subjects import is_under
+
+_TODAY = ("decay=constant", "warmup=0")  # the baseline, unless one is named
+_SEEDS = range(1000)  # those from 1000 on are kept for the confirmation
+_OF_THE_SEARCH = ("grid", "budget")  # no part of any one trial
+
+
+def command(arguments: Sequence[str], caller: Caller) -> Outcome | None:
+    began = time.monotonic()
+    targets = positional(arguments)
+    rest = [argument for argument in arguments if argument not in targets]
+    if targets and all(Path(target).is_dir() for target in targets):
+        records = earlier.study(list(map(Path, targets)), rest)
+        own = earlier.arguments(records, rest)
+        return launch(["-m", *own], caller, run_grid=lambda g: _carry_on(g, records, rest, began))
+    if len(targets) > 1 or (targets and ":" not in targets[0]):
+        raise InputError(
+            f"{' '.join(targets)}: name a function that returns a Task, as in model.py:build, "
+            "or the folder of a sweep."
+        )
+    task = ["workload=custom", spell("workload.factory", targets[0])] if targets else []
+    return launch(["-m", "grid=tune", *task, *rest], caller, run_grid=lambda g: _afresh(g, began))
+
+
+def _afresh(composed: ComposedGrid, began: float) -> None:
+    by_key = {key_of(axis[0]): axis for axis in composed.axes}
+    shapes = [axis for key, axis in by_key.items() if key not in ("lr", "seed")]
+    jobs = grid.distinct(shapes, composed.composer)
+    compose.check_typed(composed.typed, jobs)
+    _check_searchable(by_key, jobs)
+
+    def typed(key: str) -> list[float]:
+        first = [axis[0] for axis in shapes]
+        values = (composed.composer.job([*first, o], 0).settings[key] for o in by_key.get(key, ()))
+        return list(dict.fromkeys(values))
+
+    rates, seeds = sorted(typed("lr")) or LADDER, list(map(int, typed("seed"))) or _SEEDS
+    today = _baseline(composed, jobs[0])
+    jobs, budget = list(map(_as_trial, jobs)), _budget(jobs[0])
+    origin = replace(composed.origin, subcommand="tune", searched=True)
+    if jobs[0].dry_run:
+        terminal = Terminal()
+        with Sweep(origin, jobs[0].engine, 2, [Progress(terminal)], composed.store) as sweep:
+            tune_plan.say(space_of(sweep, jobs, rates, seeds), today, budget, terminal)
+        return
+
+    def search(course: Course) -> Found:
+        space = space_of(course.sweep, jobs, rates, seeds)
+        course.sweep.plan([today])  # a bad baseline is refused before any training
+        return tune(course, space, today, meter.width(budget))
+
+    _run(composed, origin, [*jobs, today], began, search)
+
+
+def _carry_on(
+    composed: ComposedGrid, records: Sequence[Record], typed: Sequence[str], began: float
+) -> None:
+    if any(len(axis) > 1 for axis in composed.axes):
+        raise InputError("Carrying on from a sweep takes single values, not lists.")
+    overrides = [o for o in composed.typed if key_of(o) in map(key_of, typed)]
+
+    def job_of(record: Record) -> Job:
+        own = [o for o in record.overrides if not sets_environment(o)]
+        kept = [o for o in own if key_of(o) not in map(key_of, overrides)]
+        return _as_trial(composed.composer.job([*kept, *overrides], 0))
+
+    first = job_of(records[0])
+    named = baseline.overrides(first)
+    before = [record for record in records if record.role != "contender"]
+    today = job_of(before[-1]) if before and not named else _baseline(composed, first, afresh=True)
+    sweeps = tuple(dict.fromkeys(record.sweep for record in records))
+    repeating = (*overrides, *filter(sets_environment, composed.origin.overrides))
+    origin = replace(composed.origin, subcommand="tune", earlier=sweeps, overrides=repeating)
+    if first.dry_run:
+        tune_plan.say_carrying_on(records, first, _budget(first), Terminal())
+        return
+    _run(
+        composed,
+        origin,
+        [first, today],
+        began,
+        lambda c: carry_on.carry_on(c, records, job_of, today),
+        records,
+    )
+
+
+def _run(
+    composed: ComposedGrid,
+    origin: Origin,
+    jobs: Sequence[Job],
+    began: float,
+    search: Callable[[Course], Found],
+    known: Sequence[Record] = (),
+) -> None:
+    first, budget = jobs[0], _budget(jobs[0])
+    session = composed.open(origin, first, meter.width(budget))
+    session.read_configs(jobs)
+    course = Course(session.sweep, meter.of(budget, began), session.terminal.say)
+    found = search(course)
+    if not course.records:
+        raise InputError(f"budget={first.config.used['budget']} leaves room for nothing. Raise it.")
+    Tuning(
+        choice=found.trial,
+        stages=course.stages,
+        budget=str(first.config.used["budget"]),
+        trials=course.meter.spent,
+        seconds=time.monotonic() - began,
+        good_rates=found.good_rates,
+        open_edges=found.open_edges,
+        earlier=[relative(record.folder, origin.folder) for record in known],
+    ).save(origin.folder)
+
+
+def _check_searchable(axes: dict[str, list[str]], jobs: Sequence[Job]) -> None:
+    for key, axis in axes.items():
+        splits_the_study = is_under(key, (*SUBJECT, "objective", "direction", "objective_at"))
+        if len(axis) > 1 and splits_the_study and not is_under(key, jobs[0].question.compare):
+            raise InputError(
+                f"{key} has several values, whose trials cannot be ranked together. "
+                f"Tune each on its own, or add compare={key}."
+            )
+    if fixed := [job for job in jobs if "lr" not in job.settings]:
+        raise InputError(
+            f"decay={fixed[0].settings['decay']} reads no lr here, so there is no rate to find. "
+            "To compare with it, name it in baseline=."
+        )
+
+
+def _baseline(composed: ComposedGrid, first: Job, afresh: bool = False) -> Job:
+    """`afresh` says that the grid's schedule is one contender's, and not the user's own."""
+    named = baseline.overrides(first)
+    own = named or _TODAY
+    schedule = ("decay", "lr", "warmup") if afresh or not named else ()
+    axes = [axis for axis in composed.axes if not is_under(key_of(axis[0]), schedule)]
+    if not named:  # of several optimizers, the first
+        axes = [axis[:1] if key_of(axis[0]) == "optimizer" else axis for axis in axes]
+    job = composed.composer.job(next(itertools.product(*baseline.axes(axes, own, first))), 0)
+    compose.check_typed(own, [job])
+    return _as_trial(job)
+
+
+def _as_trial(job: Job) -> Job:
+    return replace(
+        job, overrides=tuple(o for o in job.overrides if key_of(o) not in _OF_THE_SEARCH)
+    )
+
+
+def _budget(job: Job) -> Budget:
+    return Budget.parse(job.config.used["budget"])

@@ -1,0 +1,199 @@
+"""`tune`: find the range, search at full length, and confirm the choice on fresh seeds."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean, stdev
+
+from lrsweep.config import naming
+from lrsweep.config.jobs import Job
+from lrsweep.config.settings import within
+from lrsweep.digests import digest
+from lrsweep.errors import InputError
+from lrsweep.schedules import durations, families
+from lrsweep.search import choice, rounds
+from lrsweep.search.choice import Choice
+from lrsweep.search.space import Candidate, Point, Scores, Shape, Space
+from lrsweep.store.records import Record
+from lrsweep.sweeps import range_test
+from lrsweep.sweeps.course import Course, Work
+from lrsweep.sweeps.sweep import Sweep
+
+_SHORTEST_RANGE_TEST = 50  # steps
+_DURATIONS = ("warmup", "decay.boundaries", *(f"decay.{key}" for key in families.DURATIONS))
+
+
+@dataclass(frozen=True)
+class Found:
+    trial: str | None  # the id of a trial of the choice
+    good_rates: tuple[float, float, float] | None = None
+    open_edges: Sequence[str] = ()
+
+
+def space_of(
+    sweep: Sweep, jobs: Sequence[Job], rates: Sequence[float], seeds: Sequence[int]
+) -> Space:
+    """`jobs` differ in what is to be searched, apart from the rate and the seed."""
+    trials = sweep.plan([job.with_(seed=seeds[0]) for job in jobs]).trials
+    check_validation(trials[0].probe.metrics)
+    shapes = {}
+    for trial in trials:
+        others = {k: v for k, v in trial.job.settings.items() if k not in _schedule(trial.job)}
+        arm = digest(others)
+        shapes[arm, trial.schedule.digest] = Shape(trial.job, arm, trial.schedule.rates)
+    floors = [job.settings.get("decay.end_lr") for job in jobs]
+    floor = max((end for end in floors if isinstance(end, float)), default=0)
+    return Space(list(shapes.values()), [rate for rate in rates if rate >= floor], seeds)
+
+
+def check_validation(metrics: Sequence[str]) -> None:
+    if not metrics:
+        raise InputError(
+            "tune needs validation data. The training loss always prefers the schedule that "
+            "overfits most, and a last batch's is mostly noise. Give the Task a validation split, "
+            "or use workload=mlp or cnn with data.validation above 0."
+        )
+
+
+def range_test_steps(space: Space, shape: Shape) -> int | None:
+    steps = min(range_test.STEPS, shape.steps // 3)
+    return steps if steps >= _SHORTEST_RANGE_TEST and len(space.rates) > 3 else None
+
+
+def tune(course: Course, space: Space, baseline: Job, width: int) -> Found:
+    scores = search(course, space, width)
+    chosen = choice.choose(space, scores)
+    if chosen is None:
+        return Found(None)
+
+    candidates = filter(None, [chosen.best, chosen.rival])
+    works = with_baseline(
+        [_work(Point(each, space.seeds[0])) for each in candidates], baseline, course
+    )
+    confirmed = course.confirm(works, {point.seed for point in scores}, _label(chosen.best))
+    own = _records_of(works[0].job, confirmed or course.records)
+    return Found(own[0].trial, _good_rates(chosen, own), _open_edges(chosen, space))
+
+
+def search(course: Course, space: Space, width: int) -> Scores:
+    meter = course.meter
+    if meter.is_exact and meter.left < len(space.arms):
+        raise InputError(f"The budget must hold a trial for each of {len(space.arms)} groups.")
+    scores: Scores = {}
+    starts = _first_guesses(course, space)
+    while True:
+        left = course.left_to_search()
+        if all(point.steps for point in scores):  # however short the time, one is trained whole
+            left = max(left, 1)
+        allowance = rounds.Allowance(
+            left, width, lambda points: course.cost(list(map(_work, points)))
+        )
+        following = rounds.next_round(space, scores, starts, allowance)
+        if following is None:
+            return scores
+        works = list(map(_work, following.points))
+        records = course.run(following.stage, works, _best_so_far(space, scores, course))
+        scores |= dict(zip(following.points, map(_score, records), strict=True))
+        if all(record.error for record in course.records):  # no rate is to blame for that
+            return scores
+
+
+def with_baseline(works: Sequence[Work], baseline: Job, course: Course) -> list[Work]:
+    """The baseline comes last, unless it is one of them."""
+    same = [_without_seed(work.job) == _without_seed(baseline) for work in works]
+    roles = [
+        replace(work, job=replace(work.job, role="both" if is_same else "contender"))
+        for work, is_same in zip(works, same, strict=True)
+    ]
+    if any(same):
+        return roles
+    [trial] = course.sweep.plan([baseline]).trials
+    return [*roles, Work(replace(baseline, role="baseline"), trial.steps)]
+
+
+def _first_guesses(course: Course, space: Space) -> dict[str, float]:
+    """By arm: from a range test, if the budget has room and it shows anything; else the default."""
+    anchors = list(map(rounds.anchor, space.arms.values()))
+    guesses = {shape.arm: shape.job.settings["lr"] for shape in anchors}
+    tests = {
+        shape.arm: Work(_rising(shape, space.seeds[0], steps), shape.steps)
+        for shape in anchors
+        if (steps := range_test_steps(space, shape))
+    }
+    works = list(tests.values())
+    if works and course.cost(works) <= course.meter.left - len(anchors):
+        for arm, record in zip(tests, course.run("range test", works), strict=True):
+            guesses[arm] = range_test.centre(record) or guesses[arm]
+    return guesses
+
+
+def _rising(shape: Shape, seed: int, steps: int) -> Job:
+    return shape.job.with_(range_test.RISING, seed=seed, epochs=1, steps_per_epoch=steps)
+
+
+def _work(point: Point) -> Work:
+    job = point.shape.job
+    changes: dict[str, object] = {"lr": point.rate, "seed": point.seed}
+    if point.steps:  # the same curve in fewer steps
+        changes |= {k: _shortened(v, point) for k, v in job.settings.items() if k in _DURATIONS}
+        changes |= {"epochs": 1, "steps_per_epoch": point.steps}
+    return Work(job.with_(changes), point.shape.steps)
+
+
+def _shortened(duration: object, point: Point) -> object:
+    if isinstance(duration, list):
+        return [_shortened(each, point) for each in duration]
+    assert isinstance(duration, int | str) and point.steps
+    if duration == 0 or str(duration).endswith("%"):
+        return duration
+    epochs = point.shape.job.settings["epochs"]
+    steps = durations.steps(duration, point.shape.steps // epochs, epochs)
+    return max(1, steps * point.steps // point.shape.steps)
+
+
+def _score(record: Record) -> float:
+    return record.objective.sign * record.value if math.isfinite(record.value) else math.inf
+
+
+def _schedule(job: Job) -> dict[str, object]:
+    return within(job.settings, "decay", "lr", "warmup", "seed")
+
+
+def _without_seed(job: Job) -> dict[str, object]:
+    return {**job.used, "seed": None}
+
+
+def _records_of(job: Job, records: Sequence[Record]) -> list[Record]:
+    wanted = {**job.settings, "seed": None}
+    return [r for r in records if r.purpose != "range" and {**r.settings, "seed": None} == wanted]
+
+
+def _label(candidate: Candidate) -> str:
+    settings = {**candidate.shape.job.settings, "lr": candidate.rate}
+    return naming.describe(settings, ["lr", "warmup", "decay.cooldown", "optimizer"])
+
+
+def _best_so_far(space: Space, scores: Scores, course: Course) -> str | None:
+    chosen = choice.choose(space, scores)
+    if chosen is None:
+        return None
+    records = _records_of(_work(Point(chosen.best, 0)).job, course.records)
+    value = fmean(record.value for record in records)
+    return f"{_label(chosen.best)}, {records[0].objective.metric} {value:.4g}"
+
+
+def _good_rates(chosen: Choice, own: Sequence[Record]) -> tuple[float, float, float] | None:
+    """About as well is within the tolerance, or within what a seed does if that is more."""
+    values = [record.value for record in own if math.isfinite(record.value)]
+    if not values:
+        return None
+    tolerance = chosen.best.shape.job.question.tolerance.of(abs(fmean(values)))
+    margin = max(tolerance, stdev(values) if len(values) > 1 else 0)
+    rates = chosen.good_rates(margin)
+    return (*rates, margin) if rates else None
+
+
+def _open_edges(chosen: Choice, space: Space) -> list[str]:
+    rate, tried = chosen.best.rate, chosen.response.rates_tried(chosen.best.shape.arm)
+    is_open = (rate == tried[0] != space.rates[0]) or (rate == tried[-1] != space.rates[-1])
+    return [f"lr={rate:g}"] if is_open else []
