@@ -88,11 +88,22 @@ def test_a_long_tmpdir_and_files_named_like_libraries_do_no_harm(zoo, home, tmp_
 
 
 def test_code_py_is_not_run_from_a_checkout_or_a_script_either(home, processes):
-    (home / "code.py").write_text("open('ran', 'w')")
+    for name in ("code", "pdb", "socks", "simplejson", "brotli", "lz4", "numexpr"):
+        (home / f"{name}.py").write_text("open('ran', 'a').write(__name__)")
     (home / "study.py").write_text(f"import lrsweep; lrsweep.sweep('grid=none', '{SMALL}')")
     processes.start("python", "study.py").finish()
     processes.start("python", "-m", "src.run", SMALL, env={"PYTHONPATH": str(ROOT)}).finish()
-    assert not (home / "ran").exists()
+    assert not (home / "ran").exists(), (home / "ran").read_text()
+
+
+def test_the_user_s_own_imports_and_pickles_find_their_files_first(zoo, home):
+    (home / "tabnanny.py").write_text("class Mine: ...")
+    (home / "kept.py").write_text("class Kept: ...")
+    (home / "model.py").write_text(
+        "import io, joblib, zoo\nfrom tabnanny import Mine\n"
+        "joblib.load(io.BytesIO(b'ckept\\nKept\\n.'))\nbuild = zoo.plain\n"
+    )
+    assert sweep("workload=custom", "workload.factory=model.py:build", "epochs=1").problem is None
 
 
 def test_a_sweep_that_was_sent_replays_from_its_own_sources(
@@ -113,6 +124,7 @@ def test_a_sweep_that_was_sent_replays_from_its_own_sources(
     [
         ("summary.csv", "run -m"),
         ("report.html", "run"),
+        ("multirun.yaml", "run -m hydra/sweeper=basic"),
         ("reproduce/notes.txt", "run -m"),
         ("3/model.keras", "run -m"),
         ("0/trial.json", "run -m"),
@@ -134,6 +146,26 @@ def test_a_report_does_not_replace_the_user_s_file(command, home):
     (home / "summary.csv").write_text("mine")
     assert "lrsweep did not write it" in command("report", ".", status=2)
     assert (home / "summary.csv").read_text() == "mine"
+
+
+def test_nor_is_it_moved_with_an_earlier_launch(home):
+    sweep(SMALL, "hydra.sweep.dir=out")
+    (home / "out/summary.csv").write_text("mine")
+    with pytest.raises(InputError, match="lrsweep did not write it"):
+        sweep(SMALL, "hydra.sweep.dir=out")
+    assert (home / "out/summary.csv").read_text() == "mine"
+
+
+def test_an_experiment_that_the_user_put_elsewhere_stays_there(home, tmp_path):
+    sweep(SMALL)
+    (tmp_path / "disk").mkdir()
+    place = (tmp_path / "disk/mlartifacts").as_uri()
+    for name in ("used", "unused"):
+        client().create_experiment(name, place)
+    for lr in (0.2, 0.3):
+        sweep(SMALL, f"lr={lr}", "tracking.experiment=used")
+    for name in ("used", "unused"):
+        assert client().get_experiment_by_name(name).artifact_location == place
 
 
 def older_database(file, tag):

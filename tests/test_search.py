@@ -211,3 +211,10 @@ def test_the_gain_s_interval_covers_the_truth_and_an_equal_baseline_is_kept(nois
     assert np.mean([answer.recommended is not answer.baseline for answer in equal]) <= 0.05
     kept = next(answer for answer in equal if answer.recommended is answer.baseline)
     assert answers.lines(kept)[0] == "Keep the baseline: decay=constant lr=0.1"
+
+
+@pytest.mark.parametrize("duration", ["0.5%", "3ep", 5])
+def test_short_runs_shorten_the_durations_that_were_typed(duration):
+    done = search(bowl(0.01), 3, shapes=[{"decay": "wsd", "decay.cooldown": duration}])
+    assert [stage for stage, _ in done.course.stages].count("short runs") >= 2
+    assert done.answer.choice.values["decay.cooldown"] == duration

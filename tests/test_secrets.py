@@ -51,13 +51,22 @@ def test_secrets_in_yaml_and_in_tracebacks_are_masked_too(command, home, tmp_pat
     (mine := tmp_path / "yaml/experiment/mine.yaml").parent.mkdir(parents=True)
     mine.write_text(
         f"# @package _global_\nworkload:\n  args:\n    url: {URL}\n"
-        "hydra:\n  sweeper:\n    params:\n      +workload.args.token: ${oc.env:TOKEN}\n"
+        "hydra:\n  sweeper:\n    params:\n      +workload.args.token: ${oc.env:TOKEN},x\n"
     )
     options = "run", "-m", "grid=none", *TASK, "--config-dir", tmp_path / "yaml", "experiment=mine"
     output = command(*options) + command(*options, "workload.args.fail=true", status=2)
     assert "${oc.env:TOKEN} may not read postgresql://me:***@db/x" in output
     assert leaks(home, output) == []
-    assert summary().train_loss[0] == (len("tok-12345") + len(URL)) ** 2
+    assert summary().train_loss.max() == (len("tok-12345") + len(URL)) ** 2
+
+
+def test_a_baseline_s_secret_is_masked_and_a_number_is_none(command, home, monkeypatch):
+    axis = "workload.args.token=a,b", "compare=workload.args.token"
+    baseline = "baseline={workload.args.token:${oc.env:TOKEN}}"
+    assert leaks(home, command("run", "-m", "grid=none", *TASK, *axis, baseline)) == []
+    assert summary().train_loss.max() == len("tok-12345") ** 2
+    monkeypatch.setenv("RATE", "0.001")
+    assert "decay.rate=-0.001" in command("run", "lr=${oc.env:RATE}", "decay.rate=-0.001", status=2)
 
 
 def test_a_replay_reads_the_environment_again_and_asks_for_the_password(command, monkeypatch):
@@ -107,6 +116,12 @@ def test_only_the_yaml_that_was_composed_is_copied(home):
         ("url=a://u:one@h,b://u:two@i", "url=a://u:***@h,b://u:***@i"),
         ("{url:a://u:one@h,mail:me@home}", "{url:a://u:***@h,mail:me@home}"),
         ("http://127.0.0.1:5000/a@v1 and me@home", None),
+        ("postgresql://u:1234/x@h/db", "postgresql://u:***@h/db"),
+        (
+            "mssql:///?odbc_connect=PWD%3Dsecret%3BUID%3Du",
+            "mssql:///?odbc_connect=PWD%3D***%3BUID%3Du",
+        ),
+        ("http://[::1]:80/x@y", None),
         ("http://me:${oc.env:WORD}@host", None),
     ],
 )

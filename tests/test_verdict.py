@@ -132,6 +132,7 @@ def test_a_rival_that_is_better_on_the_shared_seeds_is_not_behind():
     assert study(values).is_won
     risky = {("wsd", 0.3): [0.5, 0.5, NAN, 0.5]}
     assert places(study(values | risky)) == {"cosine": "leads", "wsd": "undecided"}
+    assert "Undecided despite the gap: wsd." in " ".join(sentences.notes(study(values | risky)))
 
 
 @pytest.mark.parametrize(
@@ -222,7 +223,12 @@ def test_a_seed_whose_objective_is_no_number_counts_against_its_setting():
 
 def test_settings_at_exactly_the_same_value_have_no_leader():
     found = study({("cosine", lr): [0.0] for lr in range(1, 12)})
-    assert sentences.headline(found).startswith("11 contenders are level, so none leads.")
+    assert sentences.headline(found) == "11 contenders are level at val_loss 0, so none leads."
+
+
+def test_one_seed_wins_nothing_even_against_divergence():
+    found = study({("cosine", 0.01): [NAN], ("cosine", 0.1): [1.0], ("cosine", 1.0): [NAN]})
+    assert sentences.headline(found).startswith("lr=0.1 leads on one seed")
 
 
 @pytest.mark.parametrize(

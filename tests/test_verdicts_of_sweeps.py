@@ -50,6 +50,7 @@ def test_a_baseline_that_is_in_the_grid_is_trained_once(launcher):
     [
         ("baseline=cosine", "give settings, as in"),
         ("baseline={lrr:1}", "Did you mean lr"),
+        ("baseline={decay:[cosine,linear]}", "one setting"),
         ("baseline={seed:1}", "cannot set seed"),
         ("baseline={epochs:9}", "Add compare=epochs"),
         ("baseline={decay:constant,decay.rate:0.5}", "decay.rate=0.5 has no effect"),

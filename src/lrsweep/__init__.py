@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from lrsweep.environment import own_folders_last
+from lrsweep.shadowing import guarded
 
 if TYPE_CHECKING:
     from lrsweep.api import sweep, tune
@@ -26,5 +26,5 @@ def __getattr__(name: str) -> Any:
     """Import on first use: `--help` needs no Hydra, and a sweep's driver no TensorFlow."""
     if name not in _MODULES:
         raise AttributeError(f"module 'lrsweep' has no attribute {name!r}")
-    with own_folders_last():
+    with guarded():
         return getattr(import_module(f"lrsweep.{_MODULES[name]}"), name)

@@ -15,6 +15,7 @@ from lrsweep.launch.factory import Factory
 from lrsweep.launch.origins import Caller
 from lrsweep.launch.session import Outcome
 from lrsweep.report import answers, sentences, spreadsheet
+from lrsweep.shadowing import guarded
 from lrsweep.task import Task
 
 
@@ -51,14 +52,17 @@ def sweep(*overrides: str, task: Callable[..., Task] | None = None, **settings: 
     bad input. A trial that fails does not raise: see its status.
     """
     arguments, caller = _arguments(overrides, task, settings)
-    return _result(launch(["--multirun", *arguments], caller))
+    with guarded():
+        return _result(launch(["--multirun", *arguments], caller))
 
 
 def tune(
     *overrides: str | PathLike[str], task: Callable[..., Task] | None = None, **settings: Any
 ) -> Result:
     """Do what `lrsweep tune` does. The result's `best` is a trial of the recommended setting."""
-    return _result(tune_command.command(*_arguments(overrides, task, settings)))
+    arguments, caller = _arguments(overrides, task, settings)
+    with guarded():
+        return _result(tune_command.command(arguments, caller))
 
 
 def _arguments(

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from lrsweep.environment import own_folders_last
 from lrsweep.errors import InputError, Terminated
 from lrsweep.masking import mask
+from lrsweep.shadowing import guarded
 
 _ABOUT = """Find the learning-rate schedule for your model.
 
@@ -63,7 +63,7 @@ def main(argv: Sequence[str] | None = None, conf: Path | None = None) -> NoRetur
         if signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # as under nohup
             signal.signal(getattr(signal, name), _terminate)
     try:
-        with own_folders_last():
+        with guarded():
             problem = _dispatch(list(sys.argv[1:] if argv is None else argv), conf)
         status = 1 if problem else 0
     except InputError as error:

@@ -1,10 +1,8 @@
 """Changing the process's surroundings for a while, and leaving them as they were found."""
 
 import os
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 
 # Python starts multiprocessing's and Hydra's helper processes with the current folder first on
 # their path, where a file such as code.py would be run in the place of a library's module.
@@ -28,17 +26,3 @@ def variables(values: Mapping[str, str]) -> Iterator[None]:
 def unset(values: Mapping[str, str]) -> dict[str, str]:
     """Those of the variables that the user has not set."""
     return {name: value for name, value in values.items() if not os.environ.get(name)}
-
-
-@contextmanager
-def own_folders_last() -> Iterator[None]:
-    """Libraries that are imported meanwhile find their own modules before the user's files."""
-    script = getattr(sys.modules["__main__"], "__file__", None)
-    folders = {Path.cwd(), Path(script).resolve().parent if script else Path.cwd()}
-    before = list(sys.path)
-    own = [entry for entry in before if Path(entry).resolve() in folders]
-    sys.path[:] = [entry for entry in before if entry not in own] + own
-    try:
-        yield
-    finally:
-        sys.path[:] = before + [entry for entry in sys.path if entry not in before]

@@ -10,14 +10,15 @@ from collections.abc import Iterable
 WITHHELD = "LRSWEEP_PASSWORDS"
 
 _NO_REFERENCE = r"(?!\$\{)"
-_NO_PORT = r"""(?!\d+[/,?#\]}'"])"""
+_NO_WEB_PORT = r"""(?!\d+[/?#])"""  # in a database's URL, that may be how a password starts
+_NO_PORT = r"""(?!\d+[,\]}'"])"""
 _IN_ONE_URL = r"(?:(?!://)[^@\s])+"
 _FURTHER_AT_SIGNS = r"""(?:@(?:(?!://)[^@\s,'"])+)*"""
+_USER = rf"(?:(?<=http)|(?<=https))://[^/:\[\s]*:{_NO_WEB_PORT}|(?<!http)(?<!https)://[^/:\[\s]*:"
 _PASSWORDS = (  # each has three groups: before, the password, after
-    re.compile(
-        rf"(://[^/:\s]*:){_NO_REFERENCE}{_NO_PORT}({_IN_ONE_URL}{_FURTHER_AT_SIGNS})(@[\w.-]*)"
-    ),
+    re.compile(rf"({_USER}){_NO_REFERENCE}{_NO_PORT}({_IN_ONE_URL}{_FURTHER_AT_SIGNS})(@[\w.-]*)"),
     re.compile(rf"""([?&;](?:password|pwd)=){_NO_REFERENCE}([^&;\s'"]+)()""", re.IGNORECASE),
+    re.compile(r"""(pwd%3D)((?:(?!%3B)[^&\s'"])+)()""", re.IGNORECASE),  # within odbc_connect=
 )
 _REFERENCE = re.compile(r"\$\{\s*oc\.env\s*:\s*(\w+)")
 _SHORTEST_SECRET = 4  # replacing shorter text would garble messages, and hide nothing

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lrsweep.config.overrides import key_of
+from lrsweep.config.schema import TRAINING
+from lrsweep.config.settings import is_under
 from lrsweep.errors import InputError
 from lrsweep.launch.saved import question_of
 from lrsweep.store.records import Record, of_sweeps
 from lrsweep.verdict import subjects
 from lrsweep.verdict.analysis import analyse, latest
 
-_SET_BY_THE_SWEEP = ("decay", "lr", "warmup", "optimizer", "batch_size", "seed")
-
 
 def study(sweeps: Sequence[Path], typed: Sequence[str]) -> list[Record]:
     """Its records, best first. Of several studies, the typed overrides must single one out."""
     for override in typed:
-        if subjects.is_under(key_of(override), _SET_BY_THE_SWEEP):
+        if is_under(key_of(override), (*TRAINING, "seed")):
             raise InputError(
                 f"{override}: carrying on keeps the sweep's own settings. "
                 "Leave it out, or tune afresh."

@@ -3,6 +3,8 @@
 from lrsweep.config.jobs import Job
 from lrsweep.config.origin import Origin
 from lrsweep.config.overrides import command, key_of, sets_environment
+from lrsweep.config.schema import SCHEDULE
+from lrsweep.config.settings import is_under
 from lrsweep.errors import InputError
 from lrsweep.launch.session import Outcome
 from lrsweep.report.progress import Progress
@@ -11,12 +13,10 @@ from lrsweep.store import names
 from lrsweep.sweeps.range_test import range_test
 from lrsweep.sweeps.sweep import Sweep
 
-_ITS_OWN = ("lr", "decay", "warmup", "dry_run")
-
 
 def suggest_rates(origin: Origin, job: Job) -> Outcome:
     for key in map(key_of, origin.overrides):
-        if key.partition(".")[0] in _ITS_OWN:
+        if is_under(key, (*SCHEDULE, "dry_run")):
             raise InputError(f"The range test sets its own schedule. Leave out {key}.")
     terminal = Terminal()
     with Sweep(origin, job.engine, 1, [Progress(terminal)]) as sweep:

@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from lrsweep.commands import earlier
@@ -11,7 +12,8 @@ from lrsweep.config.budget import Budget
 from lrsweep.config.jobs import Job
 from lrsweep.config.origin import Origin
 from lrsweep.config.overrides import key_of, sets_environment, spell
-from lrsweep.config.question import SUBJECT
+from lrsweep.config.schema import OBJECTIVE, SCHEDULE, SUBJECT
+from lrsweep.config.settings import is_under
 from lrsweep.errors import InputError
 from lrsweep.files import relative
 from lrsweep.launch import baseline, compose, grid
@@ -28,7 +30,6 @@ from lrsweep.sweeps import carry_on, meter, tune_plan
 from lrsweep.sweeps.course import Course
 from lrsweep.sweeps.sweep import Sweep
 from lrsweep.sweeps.tune import Found, space_of, tune
-from lrsweep.verdict.subjects import is_under
 
 _TODAY = ("decay=constant", "warmup=0")  # the baseline, unless one is named
 _SEEDS = range(1000)  # those from 1000 on are kept for the confirmation
@@ -42,14 +43,15 @@ def command(arguments: Sequence[str], caller: Caller) -> Outcome | None:
     if targets and all(Path(target).is_dir() for target in targets):
         records = earlier.study(list(map(Path, targets)), rest)
         own = earlier.arguments(records, rest)
-        return launch(["-m", *own], caller, run_grid=lambda g: _carry_on(g, records, rest, began))
+        run_grid = partial(_carry_on, records=records, typed=rest, began=began)
+        return launch(["-m", *own], caller, run_grid=run_grid)
     if len(targets) > 1 or (targets and ":" not in targets[0]):
         raise InputError(
             f"{' '.join(targets)}: name a function that returns a Task, as in model.py:build, "
             "or the folder of a sweep."
         )
     task = ["workload=custom", spell("workload.factory", targets[0])] if targets else []
-    return launch(["-m", "grid=tune", *task, *rest], caller, run_grid=lambda g: _afresh(g, began))
+    return launch(["-m", "grid=tune", *task, *rest], caller, run_grid=partial(_afresh, began=began))
 
 
 def _afresh(composed: ComposedGrid, began: float) -> None:
@@ -104,14 +106,8 @@ def _carry_on(
     if first.dry_run:
         tune_plan.say_carrying_on(records, first, _budget(first), Terminal())
         return
-    _run(
-        composed,
-        origin,
-        [first, today],
-        began,
-        lambda c: carry_on.carry_on(c, records, job_of, today),
-        records,
-    )
+    search = partial(carry_on.carry_on, earlier=records, job_of=job_of, baseline=today)
+    _run(composed, origin, [first, today], began, search, records)
 
 
 def _run(
@@ -143,7 +139,7 @@ def _run(
 
 def _check_searchable(axes: dict[str, list[str]], jobs: Sequence[Job]) -> None:
     for key, axis in axes.items():
-        splits_the_study = is_under(key, (*SUBJECT, "objective", "direction", "objective_at"))
+        splits_the_study = is_under(key, (*SUBJECT, *OBJECTIVE))
         if len(axis) > 1 and splits_the_study and not is_under(key, jobs[0].question.compare):
             raise InputError(
                 f"{key} has several values, whose trials cannot be ranked together. "
@@ -160,7 +156,7 @@ def _baseline(composed: ComposedGrid, first: Job, afresh: bool = False) -> Job:
     """`afresh` says that the grid's schedule is one contender's, and not the user's own."""
     named = baseline.overrides(first)
     own = named or _TODAY
-    schedule = ("decay", "lr", "warmup") if afresh or not named else ()
+    schedule = SCHEDULE if afresh or not named else ()
     axes = [axis for axis in composed.axes if not is_under(key_of(axis[0]), schedule)]
     if not named:  # of several optimizers, the first
         axes = [axis[:1] if key_of(axis[0]) == "optimizer" else axis for axis in axes]
@@ -170,9 +166,8 @@ def _baseline(composed: ComposedGrid, first: Job, afresh: bool = False) -> Job:
 
 
 def _as_trial(job: Job) -> Job:
-    return replace(
-        job, overrides=tuple(o for o in job.overrides if key_of(o) not in _OF_THE_SEARCH)
-    )
+    own = (override for override in job.overrides if key_of(override) not in _OF_THE_SEARCH)
+    return replace(job, overrides=tuple(own))
 
 
 def _budget(job: Job) -> Budget:

@@ -28,14 +28,16 @@ class Concealed:
     @classmethod
     def of(cls, resolved: Mapping[str, Any], written: Mapping[str, Any]) -> "Concealed":
         """`written` is the same config with its interpolations unresolved."""
-        masking.note_variables(texts(written))
         used, recorded = dict(resolved), dict(resolved)
         for group, keys in _FREE_TEXT.items():
             used[group], recorded[group] = dict(resolved[group]), dict(resolved[group])
             for key in keys:
                 value = resolved[group][key]
+                masking.note_variables(texts(_part(written[group], key)))
                 used[group][key] = revealed(value)
                 recorded[group][key] = conceal(value, _part(written[group], key))
+        masking.note_variables(texts(written["baseline"]))
+        recorded["baseline"] = conceal(resolved["baseline"], written["baseline"])
         return cls(used, recorded)
 
     def updated(self, values: Mapping[str, Any]) -> "Concealed":

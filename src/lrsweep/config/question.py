@@ -5,19 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from lrsweep.config.naming import show
-from lrsweep.config.schema import DEFAULTS
-from lrsweep.config.settings import check_known
+from lrsweep.config.schema import DEFAULTS, SUBJECT, TRAINING
+from lrsweep.config.settings import check_known, is_under
 from lrsweep.errors import InputError
 from lrsweep.schedules import durations
 
 KEYS = ("compare", "tolerance", "baseline", "budget")  # each has one value for a whole sweep
-SUBJECT = (
-    "workload",
-    "data",
-    "epochs",
-    "steps_per_epoch",
-)  # trials that differ in these are ranked apart
-_COMPARABLE = (*SUBJECT, "decay", "optimizer", "lr", "warmup", "batch_size")
 
 
 @dataclass(frozen=True)
@@ -55,6 +48,6 @@ class Question:
         keys = tuple(map(str, compare if isinstance(compare, list) else [compare]))
         for key in keys:
             check_known(key)
-            if key.partition(".")[0] not in _COMPARABLE:
+            if not is_under(key, (*SUBJECT, *TRAINING)):
                 raise InputError(f"compare={key}: name a setting of the training other than seed.")
         return cls(keys, Tolerance.parse(config.get("tolerance", DEFAULTS["tolerance"])))

@@ -12,6 +12,10 @@ Settings = Mapping[str, Any]
 
 GROUPS = ("decay", "optimizer", "workload", "data")
 CHOICES = (*GROUPS, "grid", "experiment")  # all of Hydra's config groups
+SCHEDULE = ("decay", "lr", "warmup")
+TRAINING = (*SCHEDULE, "optimizer", "batch_size")  # what competes within a study
+SUBJECT = ("workload", "data", "epochs", "steps_per_epoch")  # what sets studies apart
+OBJECTIVE = ("objective", "direction", "objective_at")
 
 
 @dataclass

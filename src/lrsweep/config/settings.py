@@ -1,7 +1,7 @@
 """From a resolved config to the settings that take effect: checked, flat and spelled one way."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -85,3 +85,8 @@ def _canonical(key: str, value: Any) -> Any:
 def within(settings: Settings, *keys: str) -> dict[str, Any]:
     """The settings with these top-level keys, such as a group and all that is under it."""
     return {key: value for key, value in settings.items() if key.partition(".")[0] in keys}
+
+
+def is_under(key: str, keys: Sequence[str]) -> bool:
+    """Whether it is one of the keys, or lies within one."""
+    return any(key == other or key.startswith(f"{other}.") for other in keys)

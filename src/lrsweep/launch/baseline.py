@@ -5,14 +5,11 @@ from typing import Any
 
 from lrsweep.config.jobs import Job
 from lrsweep.config.overrides import key_of, spell
-from lrsweep.config.question import SUBJECT
-from lrsweep.config.schema import flatten
-from lrsweep.config.settings import ARGUMENTS, check_known
+from lrsweep.config.schema import GROUPS, OBJECTIVE, SUBJECT, TRAINING, flatten
+from lrsweep.config.settings import ARGUMENTS, check_known, is_under
 from lrsweep.errors import InputError
-from lrsweep.verdict.subjects import is_under
 
-_FOLLOWED = (*SUBJECT, "seed", "experiment", "objective", "direction", "objective_at")
-_SETTABLE = ("decay", "lr", "warmup", "optimizer", "batch_size")
+_FOLLOWED = (*SUBJECT, *OBJECTIVE, "seed", "experiment")
 
 
 def overrides(job: Job) -> list[str]:
@@ -27,12 +24,14 @@ def overrides(job: Job) -> list[str]:
     values = dict(flatten(named))
     for key in values:
         check_known(key)
+        if key in GROUPS and not isinstance(values[key], str):
+            raise InputError(f"The baseline is one setting. Give its {key} one value.")
         if is_under(key, SUBJECT) and not is_under(key, job.question.compare):
             raise InputError(
                 f"The baseline's {key} would put it in a study of its own. "
                 f"Add compare={key}, or leave it out."
             )
-        if not is_under(key, (*SUBJECT, *_SETTABLE)):
+        if not is_under(key, (*SUBJECT, *TRAINING)):
             raise InputError(f"The baseline cannot set {key}: it follows the sweep in that.")
     spelled = (spell(key, value) for key, value in values.items())
     return [f"++{text}" if text.startswith(ARGUMENTS) else text for text in spelled]

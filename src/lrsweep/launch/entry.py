@@ -66,7 +66,7 @@ def _surroundings() -> Iterator[None]:
         masking.WITHHELD: os.environ.get(masking.WITHHELD, ""),
         **environment.unset(environment.SAFE_PATH),
     }
-    with environment.variables(variables), environment.own_folders_last():
+    with environment.variables(variables):
         yield
 
 

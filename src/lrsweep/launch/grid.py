@@ -16,6 +16,7 @@ from lrsweep.config import choices, limits, question
 from lrsweep.config.concealed import is_free_text
 from lrsweep.config.jobs import Job
 from lrsweep.config.overrides import key_of
+from lrsweep.config.schema import SUBJECT
 from lrsweep.data.datasets import Datasets
 from lrsweep.digests import digest
 from lrsweep.errors import InputError
@@ -25,7 +26,7 @@ from lrsweep.trials.workloads import workload
 
 Axes = list[list[str]]
 
-_LENGTH = (*question.SUBJECT, "batch_size", "experiment")
+_LENGTH = (*SUBJECT, "batch_size", "experiment")
 
 
 def configured(hydra: DictConfig) -> Iterator[str]:
@@ -33,8 +34,7 @@ def configured(hydra: DictConfig) -> Iterator[str]:
     params = hydra.sweeper.params or OmegaConf.create()
     written: Any = OmegaConf.to_container(params)
     for key, values in params.items():
-        is_one_text = is_free_text(key_of(str(key))) and "," not in str(values)
-        if is_one_text and masking.reads_environment(str(written[key])):
+        if is_free_text(key_of(str(key))) and masking.reads_environment(str(written[key])):
             values = written[key]
         yield masking.withhold(f"{key!s}={values}")
 

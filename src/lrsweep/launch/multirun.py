@@ -18,6 +18,7 @@ from lrsweep.launch import baseline, compose, grid
 from lrsweep.launch.composed import ComposedGrid, RunGrid
 from lrsweep.launch.hydra_jobs import HydraJobs
 from lrsweep.launch.session import Outcome, Session
+from lrsweep.store import folders, names
 from lrsweep.store.store import Store
 from lrsweep.sweeps.preview import preview
 
@@ -38,6 +39,8 @@ class Multirun:
         self._run_grid = run_grid
         self._loader, self._hydra = context.config_loader, master.hydra
         self._origin, self._resources = origin, resources
+        # Now, since a stock sweeper saves that file before it launches anything.
+        folders.check_replaceable(origin.folder, [names.MASTER_CONFIG])
         self._store = Store(origin.home)
         self._composer = compose.Composer(context.config_loader, master)
         self._hydra_jobs = HydraJobs(context, master, self._composer, task_function)

@@ -1,6 +1,5 @@
 """The sweep of a launch, with the listeners that `lrsweep run` gives it."""
 
-import math
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -117,4 +116,4 @@ def _ui_command(job: Job) -> str:
 
 def sweeper_value(record: Record) -> float:
     """What Hydra is told of a trial: if it diverged, the worst value there is."""
-    return record.value if math.isfinite(record.value) else record.objective.sign * math.inf
+    return record.objective.sign * record.score

@@ -29,6 +29,9 @@ def headline(study: Study) -> str:
     unfinished = ", ".join(f"{n} {name}" for name, n in statuses.items() if name != "finished")
     if study.leader is None:
         sentences = [f"No setting can be ranked: {unfinished or 'the objective is not a number'}."]
+    elif level := _level(study, study.leader):
+        value = f"{study.objective.metric} {mean_of(study.leader)}"
+        sentences = [f"{listed(level, 'contenders')} are level at {value}, so none leads."]
     else:
         sentences = [_outcome(study, study.leader), *_edges(study), _best(study, study.leader)]
     sentences += _baseline(study)
@@ -68,15 +71,19 @@ def mean_of(setting: Setting) -> str:
     return f"{fmean(setting.objectives):.4g}"
 
 
+def _level(study: Study, leader: Setting) -> list[str]:
+    """The contenders that share the best value exactly, if there are several."""
+    bests = {each.name: each.best for each in study.contenders if each.best.is_ranked}
+    names = [name for name, best in bests.items() if ranking.deficit(best, leader) == 0]
+    return names if len(names) > 1 else []
+
+
 def _outcome(study: Study, leader: Setting) -> str:
     first, *rivals = study.contenders
     if not rivals:
         return f"{first.name} has no rival."
     if study.is_won:
         return f"{first.name} wins{_own_rates(study, leader)}."
-    level = [r.name for r in rivals if r.best.is_ranked and not ranking.deficit(r.best, leader)]
-    if level:
-        return f"{listed([first.name, *level], 'contenders')} are level, so none leads."
     if len(leader.scores) == 1:
         return f"{first.name} leads on one seed, which decides nothing."
     places = {rival.name: rival.comparison.place for rival in rivals if rival.comparison}
@@ -160,8 +167,10 @@ def _influence(found: Influence) -> str:
     comparison = found.worst.comparison
     if comparison is None or not found.worst.best.is_ranked:
         return f"{key}: {best} is best; {worst} cannot be ranked."
-    amount = f" by {difference(comparison)}" if comparison.gap else ""
-    return f"{key}: {best} is best; the worst, {worst}, trails{amount}: {comparison.place}."
+    if comparison.gap is None:
+        return f"{key}: {best} is best; the worst, {worst}, shares no seed with it."
+    trails = f"trails by {difference(comparison)}"
+    return f"{key}: {best} is best; the worst, {worst}, {trails}: {comparison.place}."
 
 
 def notes(study: Study) -> Iterator[str]:
@@ -174,6 +183,11 @@ def notes(study: Study) -> Iterator[str]:
         yield IGNORED_BATCH_SIZE
     elif "batch_size" in study.keys:
         yield _steps(study)
+    if held := [c.name for c in study.contenders if c.comparison and c.comparison.is_held_open]:
+        yield (
+            f"Undecided despite the gap: {listed(held, 'contenders')}. Another setting there has "
+            "no result, or is better on the seeds that it kept."
+        )
     if len({tuple(setting.scores) for setting in study.settings if setting.scores}) > 1:
         yield "Seeds differ. Two settings are compared on the seeds that they share."
     if any(setting.family == "wsd" for setting in study.settings):

@@ -1,11 +1,11 @@
 """Carrying on from a grid: the rates that would close its open edges."""
 
+from lrsweep.search.space import LADDER
 from lrsweep.verdict.setting import Setting
 from lrsweep.verdict.study import Study
 
 _STEP = 3.0  # where a contender has only one rate
 _SMALLEST_STEP, _LARGEST_STEP = 1.5, 10.0
-_LOWEST, _HIGHEST = 1e-8, 1e3
 
 
 def beyond(study: Study) -> list[tuple[Setting, float]]:
@@ -16,7 +16,7 @@ def beyond(study: Study) -> list[tuple[Setting, float]]:
             {study.rate_lines.through(s)[0]: None for s in study.competing if s.lost_seeds}
         )
     found = ((best, rate) for best in bests for rate in _next_rates(best, study))
-    return [(best, float(f"{rate:.2g}")) for best, rate in found if _LOWEST <= rate <= _HIGHEST]
+    return [(best, float(f"{rate:.2g}")) for best, rate in found if LADDER[0] <= rate <= LADDER[-1]]
 
 
 def _next_rates(best: Setting, study: Study) -> list[float]:

@@ -1,6 +1,5 @@
 """What is searched: shapes of schedule, their peak rates, and seeds."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +9,7 @@ import numpy as np
 from lrsweep.config.jobs import Job
 from lrsweep.schedules.rates import Rates
 
-_LOWEST, _HIGHEST = 1e-8, 1e3
-LADDER = tuple(
-    float(f"{digit}e{power}")
-    for power in range(round(math.log10(_LOWEST)), round(math.log10(_HIGHEST)))
-    for digit in (1, 2, 5)
-)
+LADDER = tuple(float(f"{digit}e{power}") for power in range(-8, 3) for digit in (1, 2, 5))
 """The rates that are tried. Neighbours are close enough, and searches share their trials."""
 
 

@@ -40,6 +40,7 @@ def claimed(folder: Path, jobs: Iterable[Path]) -> Iterator[None]:
     try:
         check_jobs(jobs)
         if earlier := _jobs_of_earlier_launch(folder):
+            check_replaceable(folder, (names.SUMMARY, names.PAGE))
             _set_aside(folder, earlier)
         else:
             check_replaceable(folder, names.OF_SWEEP)

@@ -122,6 +122,11 @@ class Record:
         """What the trial is ranked by; NaN unless it finished."""
         return self.last if self.objective.at == "last" else self.best
 
+    @property
+    def score(self) -> float:
+        """The value, signed so that lower is better. Infinite if it is not a number."""
+        return self.objective.sign * self.value if math.isfinite(self.value) else math.inf
+
     def save(self) -> None:
         fields = {key: value for key, value in vars(self).items() if key != "folder"}
         fields |= {key: relative(fields[key], self.folder) for key in _PLACES}

@@ -8,8 +8,9 @@ from lrsweep.errors import InputError
 from lrsweep.search import edges
 from lrsweep.search.choice import FEWEST_SEEDS, seeds_to_confirm
 from lrsweep.store.records import Record
-from lrsweep.sweeps.course import Course, Work
+from lrsweep.sweeps.course import Course
 from lrsweep.sweeps.tune import Found, check_validation, with_baseline
+from lrsweep.sweeps.works import Work
 from lrsweep.verdict import ranking
 from lrsweep.verdict.analysis import analyse
 from lrsweep.verdict.setting import Setting

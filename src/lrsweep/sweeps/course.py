@@ -3,9 +3,8 @@
 import itertools
 import time
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from lrsweep.config.jobs import Job
 from lrsweep.engine import tree
 from lrsweep.schedules.rates import Schedule
 from lrsweep.search.choice import FEWEST_SEEDS, MOST_SEEDS, kept_to_confirm
@@ -13,6 +12,7 @@ from lrsweep.search.rounds import Stage
 from lrsweep.store.records import Purpose, Record
 from lrsweep.sweeps.meter import Meter
 from lrsweep.sweeps.sweep import Sweep
+from lrsweep.sweeps.works import Work
 from lrsweep.trials.trial import Trial
 
 _FIRST_FRESH_SEED = 1000
@@ -21,12 +21,6 @@ _PURPOSES: dict[Stage, Purpose] = {
     "short runs": "range",
     "confirmation": "confirm",
 }
-
-
-@dataclass(frozen=True)
-class Work:
-    job: Job
-    full_steps: int  # of its full-length trial, which its cost is counted in
 
 
 class Course:

@@ -7,20 +7,20 @@ from statistics import fmean, stdev
 
 from lrsweep.config import naming
 from lrsweep.config.jobs import Job
-from lrsweep.config.settings import within
+from lrsweep.config.schema import SCHEDULE
+from lrsweep.config.settings import is_under
 from lrsweep.digests import digest
 from lrsweep.errors import InputError
-from lrsweep.schedules import durations, families
 from lrsweep.search import choice, rounds
 from lrsweep.search.choice import Choice
 from lrsweep.search.space import Candidate, Point, Scores, Shape, Space
 from lrsweep.store.records import Record
 from lrsweep.sweeps import range_test
-from lrsweep.sweeps.course import Course, Work
+from lrsweep.sweeps.course import Course
 from lrsweep.sweeps.sweep import Sweep
+from lrsweep.sweeps.works import Work
 
 _SHORTEST_RANGE_TEST = 50  # steps
-_DURATIONS = ("warmup", "decay.boundaries", *(f"decay.{key}" for key in families.DURATIONS))
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,7 @@ def space_of(
     check_validation(trials[0].probe.metrics)
     shapes = {}
     for trial in trials:
-        others = {k: v for k, v in trial.job.settings.items() if k not in _schedule(trial.job)}
-        arm = digest(others)
+        arm = digest({k: v for k, v in trial.job.settings.items() if not is_under(k, SCHEDULE)})
         shapes[arm, trial.schedule.digest] = Shape(trial.job, arm, trial.schedule.rates)
     floors = [job.settings.get("decay.end_lr") for job in jobs]
     floor = max((end for end in floors if isinstance(end, float)), default=0)
@@ -66,10 +65,8 @@ def tune(course: Course, space: Space, baseline: Job, width: int) -> Found:
     if chosen is None:
         return Found(None)
 
-    candidates = filter(None, [chosen.best, chosen.rival])
-    works = with_baseline(
-        [_work(Point(each, space.seeds[0])) for each in candidates], baseline, course
-    )
+    points = [Point(each, space.seeds[0]) for each in (chosen.best, chosen.rival) if each]
+    works = with_baseline(list(map(Work.of, points)), baseline, course)
     confirmed = course.confirm(works, {point.seed for point in scores}, _label(chosen.best))
     own = _records_of(works[0].job, confirmed or course.records)
     return Found(own[0].trial, _good_rates(chosen, own), _open_edges(chosen, space))
@@ -79,21 +76,22 @@ def search(course: Course, space: Space, width: int) -> Scores:
     meter = course.meter
     if meter.is_exact and meter.left < len(space.arms):
         raise InputError(f"The budget must hold a trial for each of {len(space.arms)} groups.")
+
+    def cost(points: Sequence[Point]) -> float:
+        return course.cost(list(map(Work.of, points)))
+
     scores: Scores = {}
     starts = _first_guesses(course, space)
     while True:
         left = course.left_to_search()
         if all(point.steps for point in scores):  # however short the time, one is trained whole
             left = max(left, 1)
-        allowance = rounds.Allowance(
-            left, width, lambda points: course.cost(list(map(_work, points)))
-        )
-        following = rounds.next_round(space, scores, starts, allowance)
+        following = rounds.next_round(space, scores, starts, rounds.Allowance(left, width, cost))
         if following is None:
             return scores
-        works = list(map(_work, following.points))
+        works = list(map(Work.of, following.points))
         records = course.run(following.stage, works, _best_so_far(space, scores, course))
-        scores |= dict(zip(following.points, map(_score, records), strict=True))
+        scores |= {point: r.score for point, r in zip(following.points, records, strict=True)}
         if all(record.error for record in course.records):  # no rate is to blame for that
             return scores
 
@@ -116,7 +114,7 @@ def _first_guesses(course: Course, space: Space) -> dict[str, float]:
     anchors = list(map(rounds.anchor, space.arms.values()))
     guesses = {shape.arm: shape.job.settings["lr"] for shape in anchors}
     tests = {
-        shape.arm: Work(_rising(shape, space.seeds[0], steps), shape.steps)
+        shape.arm: Work.range_test(shape, space.seeds[0], steps)
         for shape in anchors
         if (steps := range_test_steps(space, shape))
     }
@@ -125,38 +123,6 @@ def _first_guesses(course: Course, space: Space) -> dict[str, float]:
         for arm, record in zip(tests, course.run("range test", works), strict=True):
             guesses[arm] = range_test.centre(record) or guesses[arm]
     return guesses
-
-
-def _rising(shape: Shape, seed: int, steps: int) -> Job:
-    return shape.job.with_(range_test.RISING, seed=seed, epochs=1, steps_per_epoch=steps)
-
-
-def _work(point: Point) -> Work:
-    job = point.shape.job
-    changes: dict[str, object] = {"lr": point.rate, "seed": point.seed}
-    if point.steps:  # the same curve in fewer steps
-        changes |= {k: _shortened(v, point) for k, v in job.settings.items() if k in _DURATIONS}
-        changes |= {"epochs": 1, "steps_per_epoch": point.steps}
-    return Work(job.with_(changes), point.shape.steps)
-
-
-def _shortened(duration: object, point: Point) -> object:
-    if isinstance(duration, list):
-        return [_shortened(each, point) for each in duration]
-    assert isinstance(duration, int | str) and point.steps
-    if duration == 0 or str(duration).endswith("%"):
-        return duration
-    epochs = point.shape.job.settings["epochs"]
-    steps = durations.steps(duration, point.shape.steps // epochs, epochs)
-    return max(1, steps * point.steps // point.shape.steps)
-
-
-def _score(record: Record) -> float:
-    return record.objective.sign * record.value if math.isfinite(record.value) else math.inf
-
-
-def _schedule(job: Job) -> dict[str, object]:
-    return within(job.settings, "decay", "lr", "warmup", "seed")
 
 
 def _without_seed(job: Job) -> dict[str, object]:
@@ -177,7 +143,7 @@ def _best_so_far(space: Space, scores: Scores, course: Course) -> str | None:
     chosen = choice.choose(space, scores)
     if chosen is None:
         return None
-    records = _records_of(_work(Point(chosen.best, 0)).job, course.records)
+    records = _records_of(Work.of(Point(chosen.best, 0)).job, course.records)
     value = fmean(record.value for record in records)
     return f"{_label(chosen.best)}, {records[0].objective.metric} {value:.4g}"
 

@@ -8,7 +8,7 @@ from mlflow.entities import Experiment, Run
 
 from lrsweep.errors import InputError
 from lrsweep.store.store import Store
-from lrsweep.tracking import addresses, databases, relocation
+from lrsweep.tracking import addresses, databases, relocation, tags
 
 _EXPERIMENTS_PER_SEARCH = 100  # Databricks takes no more
 
@@ -40,7 +40,9 @@ def experiment(client: MlflowClient, name: str, store: Store) -> Experiment:
             if found is None:
                 # Beside the database, wherever this process or `mlflow ui` runs.
                 location = (file.resolve().parent / relocation.OURS).as_uri() if file else None
-                found = client.get_experiment(client.create_experiment(candidate, location))
+                found = client.get_experiment(
+                    client.create_experiment(candidate, location, {tags.KIND: "experiment"})
+                )
         if found.lifecycle_stage == "active":
             break
     assert found is not None

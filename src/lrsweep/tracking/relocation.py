@@ -9,10 +9,12 @@ from urllib.request import url2pathname
 
 OURS = "mlartifacts"  # beside the database
 _IN_A_PROJECT = re.compile(rf"(?P<home>.*)/(?P<inside>{OURS}(/\w+/artifacts)?|mlruns/\d+(/.*)?)")
-_USED = """
-    SELECT artifact_location FROM experiments WHERE artifact_location LIKE 'file:%/mlartifacts'
-    OR EXISTS (SELECT 1 FROM runs JOIN tags USING (run_uuid)
-        WHERE runs.experiment_id = experiments.experiment_id AND key = 'lrsweep.kind')"""
+_OF_LRSWEEP = """
+    SELECT artifact_location, min(artifact_uri)
+    FROM experiments LEFT JOIN runs USING (experiment_id)
+    WHERE experiment_id IN (SELECT experiment_id FROM experiment_tags WHERE key = 'lrsweep.kind')
+    OR run_uuid IN (SELECT run_uuid FROM tags WHERE key = 'lrsweep.kind')
+    GROUP BY experiment_id"""
 _ADOPT = """
     UPDATE tags SET value = ? WHERE key = 'lrsweep.store'
     AND run_uuid IN (SELECT run_uuid FROM runs WHERE status = 'RUNNING')"""
@@ -22,11 +24,8 @@ def follow(file: Path, store_id: str) -> None:
     """Point the locations in a SQLite store at the folder where it now lies."""
     here = file.resolve().parent
     with closing(sqlite3.connect(file, timeout=60)) as database, database:
-        left = set()
-        for [location] in database.execute(_USED).fetchall():
-            home, inside = _split(location)
-            if home and home.resolve() != here and (inside == OURS or (here / inside).is_dir()):
-                left.add(home)
+        experiments = database.execute(_OF_LRSWEEP).fetchall()
+        left = {_left_home(file, *experiment) for experiment in experiments} - {None}
         if not left:
             return
 
@@ -42,6 +41,20 @@ def follow(file: Path, store_id: str) -> None:
                 update = "UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?"
                 database.execute(update, ((here / inside).as_uri(), run))
         database.execute(_ADOPT, (store_id,))  # so that the next launch here can close them
+
+
+def _left_home(file: Path, location: str, run_location: str | None) -> Path | None:
+    """The project that an experiment was made in, if the database has moved or was copied from it.
+
+    An experiment that the user has put on another disk shows none of these signs.
+    """
+    home, _ = _split(location)
+    here = file.resolve().parent
+    if home is None or home.resolve() == here:
+        return None
+    _, run = _split(run_location)
+    came_along = bool(run) and (here / run).is_dir()
+    return home if came_along or not home.exists() or (home / file.name).exists() else None
 
 
 def _split(location: str | None) -> tuple[Path | None, str]:

@@ -1,57 +1,19 @@
 """The user's modules in a process: finding them, listing them and forgetting them."""
 
-import site
 import sys
-import sysconfig
-import traceback
-from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, PathFinder
-from importlib.resources import files
 from pathlib import Path
 
-_LIBRARIES = (
-    sysconfig.get_path("stdlib"),
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-    str(files("lrsweep")),
-)
+from lrsweep.shadowing import Guard, is_users
 
-
-def is_users(file: str) -> bool:
-    generated = Path(file).name.startswith(("<", "__autograph_generated"))
-    return not generated and not any(map(Path(file).is_relative_to, _LIBRARIES))
-
-
-class _LibrariesFirst:
-    """The user's folders come first on the path, as for a script. But not for libraries' imports.
-
-    Otherwise an unrelated statistics.py there would run when a library first needs Python's own.
-    """
-
-    def __init__(self) -> None:
-        self._folders: set[str] = set()
-
-    def add(self, folders: Sequence[Path]) -> None:
-        sys.path[:0] = map(str, folders)
-        self._folders.update(map(str, folders))
-        if self not in sys.meta_path:
-            sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if path is not None:  # a submodule is found within its package
-            return None
-        stack = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
-        importer = next(file for file in stack if "importlib" not in file and file != __file__)
-        if is_users(importer) or Path(importer) == Path(__file__).with_name("usercode.py"):
-            return None
-        return PathFinder.find_spec(name, [p for p in sys.path if p not in self._folders])
-
-
-_FINDER = _LibrariesFirst()
+_GUARD = Guard(())
 
 
 def search_first(*folders: Path) -> None:
-    _FINDER.add(folders)
+    """As for a script, but only for the user's own imports."""
+    sys.path[:0] = map(str, folders)
+    _GUARD.folders.update(map(str, folders))
+    if _GUARD not in sys.meta_path:
+        _GUARD.install()
 
 
 class Imports:

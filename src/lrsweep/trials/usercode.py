@@ -14,7 +14,8 @@ from lrsweep.config.schema import Settings
 from lrsweep.errors import InputError
 from lrsweep.schedules.families import Vector
 from lrsweep.schedules.rates import Rates, compute_rates
-from lrsweep.trials.imports import is_users, search_first
+from lrsweep.shadowing import is_users
+from lrsweep.trials.imports import search_first
 
 
 def import_root(file: Path) -> Path:

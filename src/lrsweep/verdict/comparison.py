@@ -18,6 +18,7 @@ class Comparison:
     place: Place
     gap: Estimate | None = None  # how much worse, in the metric's units
     size: float = 0  # of the other's objective on the same seeds, which percentages refer to
+    is_held_open: bool = False  # it would be behind, but for another of its contender's settings
 
     @property
     def percent(self) -> float | None:
@@ -39,7 +40,7 @@ class Judge:
         seeds = setting.seeds_shared_with(leader)
         kept = [seed for seed in seeds if math.isfinite(setting.scores[seed])]
         if not kept:
-            return Comparison("behind" if seeds else "undecided")
+            return Comparison("behind" if len(seeds) > 1 else "undecided")
 
         differences = [setting.scores[seed] - leader.scores[seed] for seed in kept]
         # A lost seed has no size. It counts as a defeat as large as any difference that has one.

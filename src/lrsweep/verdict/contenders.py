@@ -66,7 +66,7 @@ def _against(leader: Setting, best: Setting, own: Sequence[Setting], judge: Judg
     """
     comparison = judge.compare(best, leader)
     if comparison.place == "behind" and any(_threatens(other, leader, judge) for other in own):
-        return replace(comparison, place="undecided")
+        return replace(comparison, place="undecided", is_held_open=True)
     return comparison
 
 

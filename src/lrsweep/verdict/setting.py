@@ -27,13 +27,7 @@ class Setting:
         A seed on which it is not a number is infinitely bad. One that failed or was interrupted
         says nothing about the setting, and is left out.
         """
-        return {
-            record.settings["seed"]: (
-                record.objective.sign * record.value if math.isfinite(record.value) else math.inf
-            )
-            for record in self.records
-            if record.has_result
-        }
+        return {r.settings["seed"]: r.score for r in self.records if r.has_result}
 
     @cached_property
     def lost_seeds(self) -> int:

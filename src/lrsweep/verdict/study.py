@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lrsweep.config import naming
-from lrsweep.config.schema import DEFAULTS
+from lrsweep.config.schema import DEFAULTS, TRAINING
+from lrsweep.config.settings import is_under
 from lrsweep.store.records import Record
 from lrsweep.trials.objective import Objective
 from lrsweep.verdict import contenders, influence, ranking
@@ -14,9 +15,7 @@ from lrsweep.verdict.contenders import Contender
 from lrsweep.verdict.edges import RateLines
 from lrsweep.verdict.influence import Influence
 from lrsweep.verdict.setting import Setting
-from lrsweep.verdict.subjects import is_under
 
-_DEFINING = ("decay", "lr", "warmup", "optimizer", "batch_size")
 _ALWAYS_SHOWN = ("decay", "lr", "decay.rate", "decay.cooldown")
 
 
@@ -116,6 +115,6 @@ class Study:
     def definition(self, setting: Setting) -> str:
         """All that defines it within the study, as overrides."""
         values = setting.values
-        unusual = [k for k in values if is_under(k, _DEFINING) and values[k] != DEFAULTS.get(k)]
+        unusual = [k for k in values if is_under(k, TRAINING) and values[k] != DEFAULTS.get(k)]
         shown = {*_ALWAYS_SHOWN, *self.keys, *self.asked, *unusual}
         return " ".join(f"{k}={naming.show(value)}" for k, value in values.items() if k in shown)

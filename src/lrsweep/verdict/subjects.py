@@ -7,8 +7,8 @@ from typing import Any
 
 from lrsweep.config.naming import varying
 from lrsweep.config.overrides import spell
-from lrsweep.config.question import SUBJECT
-from lrsweep.config.settings import within
+from lrsweep.config.schema import SUBJECT
+from lrsweep.config.settings import is_under, within
 from lrsweep.digests import digest
 from lrsweep.store.records import Record
 
@@ -36,10 +36,6 @@ def selectors(groups: Sequence[Sequence[Record]], compared: Sequence[str]) -> li
             own["data.path"] = first.settings["data.path"]
     keys = varying(described)
     return [[spell(key, own[key]) for key in keys if key in own] for own in described]
-
-
-def is_under(key: str, keys: Sequence[str]) -> bool:
-    return any(key == other or key.startswith(f"{other}.") for other in keys)
 
 
 def grouped(records: Iterable[Record], compared: Sequence[str]) -> list[list[Record]]:

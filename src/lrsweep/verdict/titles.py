@@ -6,8 +6,9 @@ from pathlib import Path
 
 from lrsweep.config.naming import show, varying
 from lrsweep.config.schema import DEFAULTS
+from lrsweep.config.settings import is_under
 from lrsweep.store.records import Record
-from lrsweep.verdict.subjects import is_under, subject
+from lrsweep.verdict.subjects import subject
 
 
 def of(groups: Sequence[Sequence[Record]], compared: Sequence[str]) -> list[str]:

@@ -14,7 +14,7 @@ from typing import Any, cast
 
 import psutil
 
-from lrsweep import environment
+from lrsweep import environment, shadowing
 from lrsweep.errors import WorkerDied
 from lrsweep.store import names
 from lrsweep.trials.requests import Answer, Request
@@ -90,7 +90,9 @@ class Worker:
         inherited = dict(os.environ.items() - environment.SAFE_PATH.items())
         variables = {**inherited, **self._setup.environment, "KERAS_BACKEND": "tensorflow"}
         with far_end:
-            self._process = starting.start(_serve, far_end, self._setup, self._slot, variables)
+            self._process = starting.start(
+                _serve, far_end, self._setup, self._slot, variables, shadowing.own_folders()
+            )
         if self._closed:
             self.close()
 
@@ -107,7 +109,10 @@ class Worker:
         return f"{last_words}\nThe worker {cause}{hint}.".strip()
 
 
-def _serve(pipe: Any, setup: Setup, slot: int, variables: Mapping[str, str]) -> None:
+def _serve(
+    pipe: Any, setup: Setup, slot: int, variables: Mapping[str, str], own_folders: list[str]
+) -> None:
+    shadowing.Guard(own_folders).install()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver decides what Ctrl-C does
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     multiprocessing.current_process().daemon = False  # so that a factory may start processes,
