@@ -14,6 +14,7 @@ from building import job, record
 from lrsweep.config.budget import Budget
 from lrsweep.config.origin import Origin
 from lrsweep.report import answers
+from lrsweep.search import edges
 from lrsweep.search.space import LADDER
 from lrsweep.store.records import Record
 from lrsweep.store.rows import write_rows
@@ -138,10 +139,11 @@ def test_three_trials_follow_the_trend_with_length():
     assert done.answer.choice.values["lr"] in (0.005, 0.01, 0.02)
 
 
-def test_a_rate_that_diverges_on_some_seeds_is_not_recommended():
+@pytest.mark.parametrize("lost", [math.nan, 1e9])
+def test_a_rate_that_diverges_on_some_seeds_is_not_recommended(lost):
     def loss(settings, steps):
         is_lost = settings["lr"] >= 0.1 and settings["seed"] % 2
-        return math.nan if is_lost else bowl(0.1)(settings, steps)
+        return lost if is_lost else bowl(0.1)(settings, steps)
 
     assert search(loss, 24).answer.recommended.values["lr"] == 0.05
 
@@ -184,9 +186,30 @@ def test_a_budget_of_time_is_kept_within_a_tenth(monkeypatch, seconds):
     assert 0.8 * seconds < done.course.sweep.now <= 1.1 * seconds
 
 
+@pytest.mark.parametrize(
+    ("losses", "rates"),
+    [
+        ({0.1: 2, 0.3: 1}, [0.9]),
+        ({0.1: 1}, [0.3, 0.033]),
+        ({0.1: math.nan, 1: math.nan}, [0.01]),
+        ({0.03: 2, 0.1: 1, 0.3: 2}, []),
+        ({0.001: 2, 0.003: 1, 100: math.nan}, [0.55]),
+    ],
+)
+def test_carrying_on_closes_edges_and_wide_gaps(losses, rates):
+    study = simulations.study({("cosine", lr): [loss] for lr, loss in losses.items()})
+    assert [rate for _, rate in edges.beyond(study)] == rates
+
+
+def test_a_choice_that_loses_to_the_baseline_is_called_behind():
+    lines = answers.lines(confirmed(np.random.default_rng(0), simulations.gaussian, 10, -5))
+    assert lines[0].startswith("Keep the baseline")
+    assert lines[2].startswith("It is behind: worse by 4.4 ± 0.64")
+
+
 def confirmed(random, noise, seeds, gain):
     """The choice and its rival are equally good, and better than the baseline by `gain`."""
-    luck = 0 if noise is simulations.counts else random.normal(size=seeds)
+    luck = 0 if noise is simulations.counts else 20 + random.normal(size=seeds)
     found = []
     for family, role in {
         "cosine": "contender",

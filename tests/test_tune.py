@@ -56,6 +56,9 @@ def test_from_python_a_list_limits_the_search_and_a_value_is_fixed():
     assert set(zip(result.summary.decay, result.summary.warmup, strict=True)) == {("linear", 0)}
     assert result.best.lr == 0.3
     assert "Unconfirmed" in next(iter(result.verdicts.values()))
+    assert "A better rate may lie beyond" in next(iter(result.verdicts.values()))
+    with pytest.raises(InputError, match="no trials with that epochs"):
+        lrsweep.tune(result.dir, task=line, epochs=7)
 
 
 def test_it_carries_on_from_a_grid_as_the_grid_says(zoo, command, home):
@@ -78,6 +81,7 @@ def test_it_carries_on_from_a_grid_as_the_grid_says(zoo, command, home):
     assert confirmed.seed.min() >= 1000
     assert "fresh seeds" in output
 
+    assert "no trials with that objective" in command(*pasted(printed), "direction=max", status=2)
     (home / "zoo.py").write_text((home / "zoo.py").read_text().replace("tanh", "relu"))
     assert "has changed since" in command(*pasted(printed), status=2)
 
@@ -92,7 +96,7 @@ def test_a_grid_over_epochs_shows_how_the_best_rate_moves(capsys):
 
 def test_a_dry_run_gives_the_plan_and_its_cost(command, home):
     output = command("tune", "workload=mlp", "epochs=20", "budget=24", "dry_run=true")
-    assert "up to 24 trials of 260 steps, 6,240 in all" in output
+    assert "up to 24 x 260 steps, 6,240 in all" in output
     assert "a range test of 86 steps and short runs of 16 and 65 steps" in output
     assert "on at least 3 fresh seeds" in output
     assert not (home / "mlflow.db").exists()

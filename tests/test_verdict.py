@@ -140,6 +140,8 @@ def test_a_rival_that_is_better_on_the_shared_seeds_is_not_behind():
     [
         ([44 / 45] * 2, [43 / 45] * 2, "undecided"),
         ([44 / 45, 42 / 45], [43 / 45, 41 / 45], "undecided"),
+        ([44 / 45, 43 / 45, 44 / 45], [44 / 45, 43 / 45, 44 / 45], "undecided"),
+        ([1.0] * 3, [1.0] * 3, "undecided"),
         ([44 / 45] * 12, [43 / 45] * 12, "behind"),
         ([0.9, 0.74], [0.3, 0.5], "undecided"),
         ([0.9, 0.8, 0.85, 0.7], [0.9005, 0.7992, 0.8501, 0.6996], "equivalent"),
@@ -157,6 +159,12 @@ def test_the_word_for_a_rival(best, other, place):
 def test_the_tolerance_is_a_share_or_in_the_metric_s_units(tolerance, place):
     found = records({("cosine", 0.1): [1.0, 1.1, 0.9, 1.0], ("wsd", 0.1): [1.03, 1.08, 0.92, 0.99]})
     assert places(asked(found, tolerance=tolerance))["wsd"] == place
+
+
+def test_settings_that_train_alike_are_equivalent():
+    found = records({(family, 0.1): [0.9, 0.8] for family in ("cosine", "wsd")})
+    found = [replace(r, metrics={**r.metrics, "train_loss": 0.31 * r.value}) for r in found]
+    assert places(asked(found))["wsd"] == "equivalent"
 
 
 def test_a_win_claims_only_what_was_tested():

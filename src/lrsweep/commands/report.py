@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
+from lrsweep.config.overrides import key_of
 from lrsweep.errors import InputError
 from lrsweep.launch.saved import question_of
 from lrsweep.report.summary import Summary
@@ -21,6 +22,8 @@ def report(arguments: Sequence[str]) -> None:
         raise InputError("Name a sweep's folder: multirun/DATE/TIME.")
     records = of_sweeps(sweeps)
     folder = sweeps[0] if len(sweeps) == 1 else Path(datetime.now().strftime(names.NEW_SWEEP))
+    if (folder / names.TUNING).exists() and "compare" in map(key_of, overrides):
+        raise InputError(f"{folder} is a search, whose answer takes no compare=.")
     folders.check_replaceable(folder, names.REPORT)
     question = question_of(latest(records), overrides)
     Summary(Terminal(), folder, question=question).concluded(records, complete=True)

@@ -121,7 +121,9 @@ def _run(
     first, budget = jobs[0], _budget(jobs[0])
     session = composed.open(origin, first, meter.width(budget))
     session.read_configs(jobs)
-    course = Course(session.sweep, meter.of(budget, began), session.terminal.say)
+    course = Course(
+        session.sweep, meter.of(budget, began), partial(session.terminal.say, prose=True)
+    )
     found = search(course)
     if not course.records:
         raise InputError(f"budget={first.config.used['budget']} leaves room for nothing. Raise it.")

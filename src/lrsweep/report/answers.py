@@ -22,7 +22,7 @@ def lines(answer: Answer) -> list[str]:
         f"{verb} {study.definition(recommended)}",
         *_gain(answer, study),
         *_rivals(answer, study),
-        *_rates(answer),
+        *_rates(answer, study),
         _spent(answer),
     ]
 
@@ -47,10 +47,10 @@ def _gain(answer: Answer, study: Study) -> Iterator[str]:
     result = f"{metric} {mean_of(choice)} on {count(len(choice.scores), 'fresh seed')}"
     if baseline is None or answer.gain is None:
         yield f"The search found nothing better. It gives {result}."
-    elif baseline.lost_seeds or not answer.gain.gap:
-        lost = baseline.lost_seeds or len(baseline.records)
+    elif not answer.holds(baseline) or not answer.gain.gap:
+        lost = answer.bad_seeds(baseline) or len(baseline.records)
         named = study.definition(baseline)
-        yield f"It gives {result}. The baseline, {named}, diverges or fails on {lost} of them."
+        yield f"It gives {result}. The baseline, {named}, diverges, blows up or fails on {lost} of them."
     elif answer.recommended is choice:
         yield f"It gives {result}, against {mean_of(baseline)} for {study.definition(baseline)}."
         yield f"Gain over that baseline: {gain_over(baseline, answer.gain)}."
@@ -59,35 +59,43 @@ def _gain(answer: Answer, study: Study) -> Iterator[str]:
             f"The best found, {study.definition(choice)}, gives {result}, "
             f"against {mean_of(baseline)}."
         )
-        yield f"Its gain, {gain_over(baseline, answer.gain)}, is {answer.gain.place}."
+        yield f"It {_place(answer, choice, baseline)}."
+        if answer.gain.place == "undecided" and answer.gain.gap.mean > 0:
+            yield "A larger budget has more fresh seeds to settle that, and reuses these trials."
 
 
 def _rivals(answer: Answer, study: Study) -> Iterator[str]:
-    for rival in answer.rivals[:_MOST_RIVALS] if answer.choice else ():
+    if answer.choice is None:
+        return
+    for rival in answer.rivals[:_MOST_RIVALS]:
         role = "The search's own choice" if rival is answer.frozen else "Its rival"
-        yield f"{role}, {study.definition(rival)}, {_place(answer, rival)}."
+        yield f"{role}, {study.definition(rival)}, {_place(answer, rival, answer.choice)}."
 
 
-def _place(answer: Answer, rival: Setting) -> str:
-    assert answer.choice
-    if rival.lost_seeds:
-        return f"diverged or gave no number on {count(rival.lost_seeds, 'fresh seed')}"
-    comparison = answer.compare(rival, answer.choice)
+def _place(answer: Answer, setting: Setting, other: Setting) -> str:
+    if bad := answer.bad_seeds(setting):
+        return f"diverged or blew up on {count(bad, 'fresh seed')}"
+    comparison = answer.compare(setting, other)
     if comparison.gap is None:
         return "failed"
-    return f"is {comparison.place}: worse by {difference(comparison)}"
+    if comparison.gap.mean >= 0:
+        return f"is {comparison.place}: worse by {difference(comparison)}"
+    reverse = answer.compare(other, setting)
+    place = "ahead beyond doubt" if reverse.place == "behind" else reverse.place
+    return f"is {place}: better by {gain_over(other, reverse)}"
 
 
-def _rates(answer: Answer) -> Iterator[str]:
-    choice = answer.choice
-    if answer.tuning.good_rates and choice and choice is answer.frozen:
-        lowest, highest, margin = answer.tuning.good_rates
-        span = f"Rates from {lowest:.2g} to {highest:.2g} do about as well"
-        if f"{lowest:.2g}" == f"{highest:.2g}":
-            span = "No other rate does about as well"
-        yield f"{span}: within {margin:.2g}, as estimated from the search."
-    if answer.search and (open_edges := answer.tuning.open_edges):
-        yield f"The budget ended with the best rate at an open edge: {', '.join(open_edges)}."
+def _rates(answer: Answer, study: Study) -> Iterator[str]:
+    frozen, tuning = answer.frozen, answer.tuning
+    if tuning.good_rates and frozen and frozen.is_ranked:
+        lowest, highest = (f"{rate:.2g}" for rate in tuning.good_rates[:2])
+        span = f"rates from {lowest} to {highest} do"
+        if lowest == highest:
+            span = "no other rate that was tried does"
+        margin = f"within {tuning.good_rates[2]:.2g} in {study.objective.metric}"
+        yield f"For {frozen.family}, {span} about as well ({margin}, estimated from the search)."
+    if tuning.open_edges:
+        yield f"A better rate may lie beyond those tried for {', '.join(tuning.open_edges)}."
 
 
 def _spent(answer: Answer) -> str:

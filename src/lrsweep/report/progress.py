@@ -13,7 +13,7 @@ from lrsweep.trials.history import History
 from lrsweep.trials.trial import Trial
 from lrsweep.verdict.analysis import ignores_batch_size
 
-_SEARCHED = ("lr", "warmup", "decay.cooldown", "steps_per_epoch", "seed")
+_SEARCHED = {"lr", "warmup", "decay.cooldown", "steps_per_epoch", "seed"}
 
 
 class Progress(Listener):
@@ -24,7 +24,7 @@ class Progress(Listener):
         """
         self._terminal, self._merged = terminal, merged
         self._batches = self._trials = 0
-        self._varying: Sequence[str] = ()
+        self._varying: set[str] = set()
         self._bar: Bar | None = None
 
     def planned(self, batch: Batch) -> None:
@@ -34,9 +34,9 @@ class Progress(Listener):
             self._say_notes(batch)
         self._batches += 1
         self._trials += len(batch.trials)
-        self._varying = naming.varying([trial.job.settings for trial in batch.trials]) or ["lr"]
+        self._varying |= set(naming.varying([t.job.settings for t in batch.trials]) or ["lr"])
         if batch.purpose != "grid":  # a round is not all of its search
-            self._varying = [*self._varying, *_SEARCHED]
+            self._varying |= _SEARCHED
 
     def training(self, training: Training) -> None:
         if self._batches == 1:

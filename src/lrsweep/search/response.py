@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lrsweep.search.space import Candidate, Scores, Shape, Space
+from lrsweep.verdict.answer import BLOW_UP
 
 Vector = NDArray[np.float64]
 
@@ -89,7 +90,10 @@ class Response:
         finite = [point.rate for point, score in own.items() if math.isfinite(score)]
         if not finite:
             return []
-        lost = [point.rate for point, score in own.items() if not math.isfinite(score)]
+        # A loss that blows up has not always overflowed by the last step.
+        at_lowest = min(score for point, score in own.items() if point.rate == min(finite))
+        limit = BLOW_UP * at_lowest if at_lowest > 0 else math.inf
+        lost = [point.rate for point, score in own.items() if score >= limit]
         lowest, highest = self._space.nearest(min(finite)), self._space.nearest(max(finite))
         best = self._space.nearest(min(own, key=own.__getitem__).rate)
         # One step further where the best trial lies at the end, or where the lowest rate is unsafe.

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from lrsweep.config.jobs import Job
+from lrsweep.config.naming import varying
 from lrsweep.digests import digest
 from lrsweep.errors import InputError
 from lrsweep.search import edges
@@ -63,6 +64,13 @@ def carry_on(course: Course, earlier: Sequence[Record], job_of: JobOf, baseline:
 
 def check_unchanged(course: Course, record: Record, job: Job) -> None:
     [trial] = course.sweep.plan([job]).trials
+    moved = ("data.path", "workload.factory")  # the version shows whether they hold the same
+    changed = [key for key in varying([record.settings, job.settings]) if key not in moved]
+    if changed or trial.objective != record.objective:
+        raise InputError(
+            f"{record.sweep} has no trials with that {', '.join(changed) or 'objective'}. "
+            "Leave the override out, or tune afresh."
+        )
     check_validation(trial.probe.metrics)
     if trial.probe.version != record.task_version:
         raise InputError(

@@ -161,5 +161,5 @@ def _good_rates(chosen: Choice, own: Sequence[Record]) -> tuple[float, float, fl
 
 def _open_edges(chosen: Choice, space: Space) -> list[str]:
     rate, tried = chosen.best.rate, chosen.response.rates_tried(chosen.best.shape.arm)
-    is_open = (rate == tried[0] != space.rates[0]) or (rate == tried[-1] != space.rates[-1])
-    return [f"lr={rate:g}"] if is_open else []
+    is_open = len(space.rates) > 1 and rate in (tried[0], tried[-1])
+    return [chosen.best.shape.family] if is_open else []

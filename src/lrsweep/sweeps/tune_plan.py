@@ -22,6 +22,8 @@ def say(space: Space, baseline: Job, budget: Budget, terminal: Terminal) -> None
     if len(space.rates) > 1 and (lengths := rounds.short_lengths(anchor.steps)):
         finding.append(f"short runs of {listed([f'{length:,}' for length in lengths])} steps")
     families = listed(list(dict.fromkeys(shape.family for shape in space.shapes)), "families")
+    if len(space.rates) == 1:
+        finding = ["not needed"]
     rates = "any rate" if len(space.rates) == len(LADDER) else count(len(space.rates), "rate")
     arms = f", in {len(space.arms)} groups with rates of their own" if len(space.arms) > 1 else ""
 
@@ -50,7 +52,7 @@ def say_carrying_on(
 def _cost(budget: Budget, steps: int) -> str:
     if budget.trials is None:
         return f"as many trials of {steps:,} steps as fit in {budget.seconds:,.0f} s"
-    return f"up to {budget.trials:g} trials of {steps:,} steps, {budget.trials * steps:,.0f} in all"
+    return f"up to {budget.trials:g} x {steps:,} steps, {budget.trials * steps:,.0f} in all"
 
 
 def _confirmation(budget: Budget, what: str) -> str:

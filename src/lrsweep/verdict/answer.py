@@ -1,8 +1,10 @@
 """What `tune` concludes. Only the trials on fresh seeds testify."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median_low
 
 from lrsweep.config.question import Question
 from lrsweep.store.records import Record
@@ -13,6 +15,7 @@ from lrsweep.verdict.comparison import Comparison, Judge
 from lrsweep.verdict.setting import Setting
 from lrsweep.verdict.study import Study
 
+BLOW_UP = 100  # times a usual loss: as good as diverged, though still finite
 _FEWEST_CHANCES = 3  # which makes a two-sided interval cover 96.7%, and leaves room for counts
 
 
@@ -57,8 +60,8 @@ class Answer:
         frozen = self.frozen
         if frozen is None or self.confirmation is None:
             return frozen
-        rivals = [each for each in self.confirmation.competing if each.is_ranked]
-        if frozen.is_ranked:
+        rivals = [each for each in self.confirmation.competing if self.holds(each)]
+        if self.holds(frozen):
             rivals = [rival for rival in rivals if self._displaces(rival, frozen)] or [frozen]
         return ranking.best_of(rivals) if rivals else None
 
@@ -94,13 +97,24 @@ class Answer:
     def recommended(self) -> Setting | None:
         """A baseline that works is kept unless it is beaten."""
         is_beaten = self.gain is not None and self.gain.place == "behind"
-        if self.baseline and self.baseline.is_ranked and not is_beaten:
+        if self.baseline and self.holds(self.baseline) and not is_beaten:
             return self.baseline
         return self.choice
 
     @property
     def best_trial(self) -> Record | None:
         return self.recommended.finished[0] if self.recommended else None
+
+    def bad_seeds(self, setting: Setting) -> int:
+        """The fresh ones on which it diverged or blew up. One of those would drown a t-test."""
+        assert self.confirmation
+        scores = [score for each in self.confirmation.settings for score in each.scores.values()]
+        usual = median_low(scores) if scores else 0
+        limit = BLOW_UP * usual if usual > 0 else math.inf
+        return len([score for score in setting.scores.values() if score >= limit])
+
+    def holds(self, setting: Setting) -> bool:
+        return setting.is_ranked and not self.bad_seeds(setting)
 
     def compare(self, setting: Setting, other: Setting) -> Comparison:
         assert self.confirmation

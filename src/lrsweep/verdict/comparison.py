@@ -1,6 +1,7 @@
 """One setting against a better one, seed by seed, and the word for the result."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
@@ -47,6 +48,8 @@ class Judge:
         differences += [max(map(abs, differences))] * (len(seeds) - len(kept))
         values = [each.scores[seed] for each in (setting, leader) for seed in kept]
         gap = intervals.of_difference(differences, values, intervals.RISK / max(self.chances, 2))
+        if len(seeds) > 1 and _trained_alike(setting, leader, seeds):
+            gap = Estimate(0.0, 0.0)
         size = abs(fmean(leader.scores[seed] for seed in seeds))
         return Comparison(self._place(gap, size, setting), gap, size)
 
@@ -57,3 +60,13 @@ class Judge:
             return "behind"
         is_within = abs(gap.mean) + gap.margin <= self.tolerance.of(size)
         return "equivalent" if is_within and setting.is_ranked else "undecided"
+
+
+def _trained_alike(setting: Setting, other: Setting, seeds: Sequence[int]) -> bool:
+    """Equal counts can be chance. An equal last loss on every seed is the same computation."""
+
+    pairs = [(setting.by_seed[seed], other.by_seed[seed]) for seed in seeds]
+    return all(
+        a.value == b.value and a.metrics.get("train_loss", math.nan) == b.metrics.get("train_loss")
+        for a, b in pairs
+    )

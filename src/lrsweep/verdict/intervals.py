@@ -14,7 +14,7 @@ import numpy as np
 
 RISK = 0.05
 _SAME = 1e-6  # relative: metrics are float32
-_SEEDS_TO_TRUST_EQUALITY = 3
+_SEEDS_TO_TRUST_EQUALITY = 6
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,8 @@ def of_difference(differences: Sequence[float], values: Sequence[float], tail: f
     `values` are the numbers that the differences were taken between.
     """
     mean, seeds = fmean(differences), len(differences)
-    if not any(differences):  # two seeds can agree by chance, where the metric is a count
-        return Estimate(0.0, 0.0 if seeds >= _SEEDS_TO_TRUST_EQUALITY else None)
-    if seeds < 2:
+    shows_no_step = len(set(values)) == 1  # so nothing tells how coarse the metric is
+    if seeds < 2 or (shows_no_step and seeds < _SEEDS_TO_TRUST_EQUALITY):
         return Estimate(mean, None)
     deviation = max(float(np.std(differences, ddof=1)), _grain(differences, values))
     return Estimate(mean, _margin(deviation, seeds, tail))

@@ -21,13 +21,14 @@ class Setting:
         return str(self.values["decay"])
 
     @cached_property
-    def scores(self) -> dict[int, float]:
-        """The objective by seed, signed so that lower is better.
+    def by_seed(self) -> dict[int, Record]:
+        """A trial that failed or was interrupted says nothing of the setting, and is left out."""
+        return {record.settings["seed"]: record for record in self.records if record.has_result}
 
-        A seed on which it is not a number is infinitely bad. One that failed or was interrupted
-        says nothing about the setting, and is left out.
-        """
-        return {r.settings["seed"]: r.score for r in self.records if r.has_result}
+    @cached_property
+    def scores(self) -> dict[int, float]:
+        """Lower is better. A seed on which the objective is not a number is infinitely bad."""
+        return {seed: record.score for seed, record in self.by_seed.items()}
 
     @cached_property
     def lost_seeds(self) -> int:
