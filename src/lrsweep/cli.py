@@ -112,7 +112,6 @@ def _dispatch(argv: list[str], conf: Path | None) -> str | None:
 
 def _launch(command: str, arguments: list[str], conf: Path | None) -> str | None:
     """Hydra parses the arguments of these commands."""
-    from lrsweep.commands.range_test import suggest_rates
     from lrsweep.launch.entry import launch
     from lrsweep.launch.origins import Caller
 
@@ -121,6 +120,10 @@ def _launch(command: str, arguments: list[str], conf: Path | None) -> str | None
         from lrsweep.commands import tune
 
         outcome = tune.command(arguments, caller)
+    elif command == "range-test":
+        from lrsweep.commands.range_test import suggest_rates
+
+        outcome = launch(arguments, caller, suggest_rates)
     else:
-        outcome = launch(arguments, caller, suggest_rates if command == "range-test" else None)
+        outcome = launch(arguments, caller)
     return outcome.problem if outcome else None

@@ -28,21 +28,21 @@ class Concealed:
     @classmethod
     def of(cls, resolved: Mapping[str, Any], written: Mapping[str, Any]) -> "Concealed":
         """`written` is the same config with its interpolations unresolved."""
-        used, recorded = dict(resolved), dict(resolved)
+        used, recorded = {}, {}
         for group, keys in _FREE_TEXT.items():
-            used[group], recorded[group] = dict(resolved[group]), dict(resolved[group])
-            for key in keys:
-                value = resolved[group][key]
-                masking.note_variables(texts(_part(written[group], key)))
-                used[group][key] = revealed(value)
-                recorded[group][key] = conceal(value, _part(written[group], key))
-        masking.note_variables(texts(written["baseline"]))
-        recorded["baseline"] = conceal(resolved["baseline"], written["baseline"])
-        return cls(used, recorded)
+            for key in (key for key in keys if resolved[group][key]):
+                value, as_written = resolved[group][key], _part(written[group], key)
+                masking.note_variables(texts(as_written))
+                used[f"{group}.{key}"] = revealed(value)
+                recorded[f"{group}.{key}"] = conceal(value, as_written)
+        if resolved["baseline"]:
+            masking.note_variables(texts(written["baseline"]))
+            recorded["baseline"] = conceal(resolved["baseline"], written["baseline"])
+        return cls(updated(resolved, used), updated(resolved, recorded))
 
     def updated(self, values: Mapping[str, Any]) -> "Concealed":
         """With other values, none of them secret, for keys such as "lr" and "decay.rate"."""
-        return Concealed(_updated(self.used, values), _updated(self.recorded, values))
+        return Concealed(updated(self.used, values), updated(self.recorded, values))
 
     def recorded_at(self, key: str) -> Any:
         value: Any = self.recorded
@@ -56,12 +56,13 @@ def is_free_text(key: str) -> bool:
     return rest.partition(".")[0] in _FREE_TEXT.get(group, ())
 
 
-def _updated(config: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
-    updated = dict(config)
+def updated(config: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy, which shares the groups that stay the same."""
+    copy = dict(config)
     for key, value in values.items():
         group, nested, rest = key.partition(".")
-        updated[group] = _updated(updated[group], {rest: value}) if nested else value
-    return updated
+        copy[group] = updated(copy[group], {rest: value}) if nested else value
+    return copy
 
 
 def conceal(value: Any, written: Any) -> Any:

@@ -47,7 +47,7 @@ class Job:
             folder,
             tuple(override for override in overrides if _takes_effect(override, config)),
             config,
-            {**used, **recorded},
+            {**used, **recorded} if recorded else used,
             used,
             **{key: config.used[key] for key in plain},
             engine=schema.Engine(**config.used["engine"]),

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict, read_write
 from omegaconf.errors import ValidationError
 
 from lrsweep.config import choices
-from lrsweep.config.concealed import Concealed, texts
+from lrsweep.config.concealed import Concealed, texts, updated
 from lrsweep.config.jobs import Job
 from lrsweep.config.overrides import key_of
 from lrsweep.config.schema import DEFAULTS, GROUPS
@@ -44,11 +43,13 @@ def assign(config: DictConfig, override: str) -> None:
 
 
 def job(config: DictConfig, overrides: Sequence[str], number: int, folder: Path) -> Job:
-    written: Any = OmegaConf.to_container(config, throw_on_missing=True)
-    resolved = written
-    if any("${" in text for text in texts(written)):
-        resolved = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    return Job.of(Concealed.of(resolved, written), overrides, number, folder)
+    return Job.of(_concealed(config), overrides, number, folder)
+
+
+def _concealed(config: DictConfig) -> Concealed:
+    written: Any = OmegaConf.to_container(config)
+    resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    return Concealed.of(resolved, written)
 
 
 def runtime(hydra: DictConfig) -> Any:
@@ -68,12 +69,36 @@ def without_hydra(config: DictConfig) -> DictConfig:
     return task
 
 
-@dataclass(frozen=True)
 class _Base:
-    """The config of one combination of groups."""
+    """The config of one combination of groups, in which jobs' plain values are set."""
 
-    config: DictConfig
-    assigned: dict[str, str]  # the overrides that were last set in it, by key
+    def __init__(self, config: DictConfig) -> None:
+        self._config = config
+        self._written: Any = OmegaConf.to_container(config)
+        self._is_literal = not any(map(_needs_resolving, texts(self._written)))
+        self._values: dict[str, Any] = {}  # in their settings' types, by override
+
+    def concealed(self, overrides: Sequence[str]) -> Concealed:
+        if self._is_literal and not any(map(_needs_resolving, overrides)):
+            # Reading a whole config out of OmegaConf takes ten times as long.
+            values = {key_of(override): self._value(override) for override in overrides}
+            written = updated(self._written, values)
+            return Concealed.of(written, written)
+        for override in overrides:
+            assign(self._config, override)
+        return _concealed(self._config)
+
+    def _value(self, override: str) -> Any:
+        if override not in self._values:
+            assign(self._config, override)
+            value = OmegaConf.select(self._config, key_of(override))
+            is_container = OmegaConf.is_config(value)
+            self._values[override] = OmegaConf.to_container(value) if is_container else value
+        return self._values[override]
+
+
+def _needs_resolving(text: str) -> bool:
+    return "${" in text or "???" in text
 
 
 class Composer:
@@ -100,11 +125,8 @@ class Composer:
             whole = self.whole(overrides, number)
             folder = self.folder / str(whole.hydra.sweep.subdir)
             return job(without_hydra(whole), overrides, number, folder)
-        for name, override in values.items():
-            if base.assigned.get(name) != override:
-                assign(base.config, override)
-                base.assigned[name] = override
-        return job(base.config, overrides, number, self.folder / str(number))
+        config = base.concealed(list(values.values()))
+        return Job.of(config, overrides, number, self.folder / str(number))
 
     def whole(self, overrides: Sequence[str], number: int) -> DictConfig:
         """The config that Hydra's own launcher would make, also set as the current one."""
@@ -124,7 +146,7 @@ class Composer:
         if self._observed or ordered:
             return None
         config = without_hydra(self._loader.load_sweep_config(self._master, list(overrides)))
-        return None if "${hydra" in str(OmegaConf.to_container(config)) else _Base(config, {})
+        return None if "${hydra" in str(OmegaConf.to_container(config)) else _Base(config)
 
 
 def config_names(

@@ -50,7 +50,7 @@ def _gain(answer: Answer, study: Study) -> Iterator[str]:
     elif not answer.holds(baseline) or not answer.gain.gap:
         lost = answer.bad_seeds(baseline) or len(baseline.records)
         named = study.definition(baseline)
-        yield f"It gives {result}. The baseline, {named}, diverges, blows up or fails on {lost} of them."
+        yield f"It gives {result}. The baseline, {named}, blows up or fails on {lost} of them."
     elif answer.recommended is choice:
         yield f"It gives {result}, against {mean_of(baseline)} for {study.definition(baseline)}."
         yield f"Gain over that baseline: {gain_over(baseline, answer.gain)}."

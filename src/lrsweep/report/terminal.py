@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 
-from rich import progress
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
@@ -88,6 +87,8 @@ class Bar:
     """Progress towards a total: a live bar, or a line now and then."""
 
     def __init__(self, console: Console, total: int, unit: str) -> None:
+        from rich import progress  # a tenth of the time that a refusal takes
+
         self._console, self._total, self._unit = console, total, unit
         self._done = 0
         self._began = self._said = time.monotonic()
