@@ -8,6 +8,7 @@ template: |
     lrsweep run -m experiment=digits               a ready study of a small network
     lrsweep run -m workload=custom workload.factory=model.py:build lr=0.01,0.1 seed=0,1,2
     lrsweep run -m dry_run=true                    the plan and the rate curves; trains nothing
+    lrsweep tune model.py:build                    no grid: search, and confirm on fresh seeds
 
   In a checkout, "python -m src.run" is the same as "lrsweep run".
   "lrsweep --help" lists the other commands, "--hydra-help" Hydra's own flags.
