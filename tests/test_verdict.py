@@ -217,6 +217,7 @@ def test_each_optimizer_has_its_own_edges_and_its_own_line():
         ("adam", None),
         ("sgd", "highest"),
     ]
+    assert sentences.influences(found)[0].startswith("lr with adam: 0.01 is best; the worst, 0.1,")
     lines = figures.against_lr(found)["data"][::2]
     assert {line["name"]: len(line["x"]) for line in lines} == {"adam": 3, "sgd": 3}
 

@@ -161,7 +161,7 @@ def influences(study: Study) -> list[str]:
 
 def _influence(found: Influence) -> str:
     best, worst = (show(each.best.values.get(found.key)) for each in (found.best, found.worst))
-    key = f"{found.key} in {found.family}" if found.family else found.key
+    key = f"{found.key} with {found.within}" if found.within else found.key
     if found.edge in ("highest", "lowest"):
         best += f", the {found.edge} tried,"
     comparison = found.worst.comparison

@@ -15,7 +15,7 @@ from lrsweep.verdict.setting import Setting
 @dataclass(frozen=True)
 class Influence:
     key: str
-    family: str | None  # the one that it was measured in, for a key of the families
+    within: str | None  # the one family or optimizer that it was measured in, of several
     best: Contender
     worst: Contender  # of those that are ranked, if any is
     edge: Edge | None  # of the key's own range, where its best value lies
@@ -27,16 +27,19 @@ def of(key: str, settings: Sequence[Setting], judge: Judge, lines: RateLines) ->
     if not any(setting.is_ranked for setting in readers):
         return None
     leader = ranking.best_of(readers)
-    family = leader.family if key.startswith("decay.") else None
-    if family:  # a key means something else in each family
-        readers = [setting for setting in readers if setting.family == family]
+    # A family's key means something else in another family, and so does a rate for an optimizer.
+    group = "decay" if key.startswith("decay.") else "optimizer" if key == "lr" else None
+    within = None
+    if group and len({setting.values[group] for setting in readers}) > 1:
+        within = leader.values[group]
+        readers = [setting for setting in readers if setting.values[group] == within]
     best, *others = contenders.along([key], readers, leader, judge, lines)
     if not others:
         return None
     worst = [other for other in others if other.best.is_ranked] or others
     values = [other.best.values.get(key) for other in others]
     edge = best.edge if key == "lr" else _edge(leader.values.get(key), values)
-    return Influence(key, family, best, worst[-1], edge)
+    return Influence(key, within, best, worst[-1], edge)
 
 
 def _edge(best: object, others: Sequence[object]) -> Edge | None:
