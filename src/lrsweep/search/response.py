@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lrsweep.search.space import Candidate, Scores, Shape, Space
-from lrsweep.verdict.answer import BLOW_UP
+from lrsweep.verdict.answer import blow_up_limit
 
 Vector = NDArray[np.float64]
 
@@ -92,7 +92,7 @@ class Response:
             return []
         # A loss that blows up has not always overflowed by the last step.
         at_lowest = min(score for point, score in own.items() if point.rate == min(finite))
-        limit = BLOW_UP * at_lowest if at_lowest > 0 else math.inf
+        limit = blow_up_limit(at_lowest)
         lost = [point.rate for point, score in own.items() if score >= limit]
         lowest, highest = self._space.nearest(min(finite)), self._space.nearest(max(finite))
         best = self._space.nearest(min(own, key=own.__getitem__).rate)

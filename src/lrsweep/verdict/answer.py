@@ -15,8 +15,13 @@ from lrsweep.verdict.comparison import Comparison, Judge
 from lrsweep.verdict.setting import Setting
 from lrsweep.verdict.study import Study
 
-BLOW_UP = 100  # times a usual loss: as good as diverged, though still finite
+_BLOW_UP = 100  # times a usual loss
 _FEWEST_CHANCES = 3  # which makes a two-sided interval cover 96.7%, and leaves room for counts
+
+
+def blow_up_limit(usual: float) -> float:
+    """From this score on, a trial is as good as diverged, though still finite."""
+    return _BLOW_UP * usual if usual > 0 else math.inf
 
 
 @dataclass(frozen=True)
@@ -109,8 +114,7 @@ class Answer:
         """The fresh ones on which it diverged or blew up. One of those would drown a t-test."""
         assert self.confirmation
         scores = [score for each in self.confirmation.settings for score in each.scores.values()]
-        usual = median_low(scores) if scores else 0
-        limit = BLOW_UP * usual if usual > 0 else math.inf
+        limit = blow_up_limit(median_low(scores) if scores else 0)
         return len([score for score in setting.scores.values() if score >= limit])
 
     def holds(self, setting: Setting) -> bool:
