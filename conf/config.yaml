@@ -1,4 +1,4 @@
-# The defaults and types of all settings are in lrsweep.schema; docs/settings.md explains them.
+# The defaults and types of all settings are in lrsweep.config.schema; docs/settings.md explains them.
 defaults:
   - schema
   - launch
@@ -6,6 +6,6 @@ defaults:
   - decay: exponential
   - workload: quadratic
   - data: digits
-  - optimizer: sgd
+  - optimizer: auto
   - grid: classic
   - experiment: none

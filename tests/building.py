@@ -10,7 +10,6 @@ from lrsweep.config.concealed import Concealed
 from lrsweep.config.jobs import Job
 from lrsweep.config.origin import Origin
 from lrsweep.config.schema import GROUPS
-from lrsweep.config.settings import effective
 from lrsweep.schedules.rates import Schedule, compute_rates
 from lrsweep.store.records import Record
 from lrsweep.trials.objective import Objective
@@ -30,7 +29,7 @@ def config(**values):
 
 
 def settings(**values):
-    return effective(config(**values))
+    return job(**values).used
 
 
 def job(folder=Path("0"), **values):

@@ -99,3 +99,18 @@ def chromium():
 @pytest.fixture
 def postgres_programs():
     return _installed(max(Path("/usr/lib/postgresql").glob("*/bin"), default=None), "postgresql")
+
+
+@pytest.fixture
+def here():
+    """With TensorFlow set up as in a worker, and as it was afterwards."""
+    from tensorflow.python.framework import config
+
+    from in_process import Here
+    from lrsweep.training import defaults
+
+    config.enable_op_determinism()
+    yield (worker := Here())
+    worker.forget()
+    defaults.for_built_in()
+    config.disable_op_determinism()

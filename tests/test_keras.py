@@ -8,7 +8,19 @@ import pytest
 import lrsweep
 from lrsweep.errors import InputError
 from lrsweep.training.seeding import epoch_seed
-from running import ROOT, SMALL, TASKS, client, curve, latest, rows, runs, summary, sweep
+from running import (
+    ROOT,
+    SMALL,
+    TASKS,
+    client,
+    curve,
+    latest,
+    metrics_files,
+    rows,
+    runs,
+    summary,
+    sweep,
+)
 
 ZOO = runpy.run_path(str(TASKS / "zoo.py"))
 OPTIMIZERS = keras.optimizers
@@ -91,39 +103,71 @@ def test_a_schedule_is_refitted_and_survives_saving(tmp_path):
     )  # halfway from step 2 to step 20
 
 
-def test_custom_schedules(zoo):
-    functions = "decay.function=zoo.py:halving,zoo.py:keras_schedule"
-    result = sweep(SMALL, "decay=custom", functions, "epochs=1", "warmup=2")
-    halving, inverse = (rows(result.dir / job).learning_rate for job in "01")
-    assert list(halving[[0, 2, 51]]) == pytest.approx([0.1, 0.2, 0.2 * 0.5**0.5])
-    assert list(inverse[[2, 6]]) == pytest.approx([0.1, 0.05])
+@pytest.mark.parametrize(
+    ("why", "message"),
+    [
+        ("model", "returned a Sequential. Return lrsweep.Task"),
+        ("gan", "trains with several optimizers"),
+        ("hidden_optimizer", "trains with several optimizers"),
+        ("no_loss", "logs accuracy, and no loss"),
+        ("frozen", "no trainable weights"),
+        ("endless", "Set Task.steps_per_epoch"),
+        ("endless_validation", r"ends with .take"),
+        ("unbatched", r"Add .batch"),
+        ("stateful", "Set batch_size=10"),
+        ("moving_validation", "holds other examples for another seed"),
+        ("moving_train", "of them are in Task.validation"),
+        ("reshuffled_split", "of them are in Task.validation"),
+        ("unequal", "hold 230, 229 examples"),
+        ("missing", r"missing value \(NaN\)"),
+        ("both_weights", "both class_weight and sample weights"),
+        ("class_names", "map each class's index"),
+        ("files", "absent.tfrecord, which does not exist"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The model does not have any trainable weights")
+def test_what_cannot_be_honoured_is_refused(zoo, here, why, message):
+    with pytest.raises(InputError, match=message):
+        here.task("zoo.py:refused", {"why": why}).probe()
 
 
 @pytest.mark.parametrize(
     ("why", "message"),
     [
         ("raises", r'(?s)most recent call last\):\n  File ".*zoo.py".*KeyError: .missing key'),
-        ("model", "returned a Sequential. Return lrsweep.Task"),
-        ("train_step", "has its own train_step"),
-        ("stateful", "Use keras.random"),
-        ("bare", "bare Dataset"),
-        ("endless", r"leave out .repeat\(\)"),
-        ("unbatched", r"Add .batch"),
-        ("unrepeatable", "built twice with one seed"),
-        ("moving_split", "holds other examples for another seed"),
-        ("loss_weights", "Pass its loss_weights to the Task"),
         ("unseeded", "two different tasks for one seed"),
-        ("unequal", "hold 230, 229 examples"),
-        ("missing", r"missing value \(NaN\)"),
-        ("both_weights", "both class_weight and sample weights"),
-        ("files", "absent.tfrecord, which does not exist"),
+        ("both_weights", "^The task has both"),
     ],
 )
-def test_what_cannot_be_honoured_is_refused_for_the_whole_sweep(zoo, home, why, message):
+def test_a_refusal_is_for_the_whole_sweep(zoo, home, why, message):
     with pytest.raises(InputError, match=message):
         sweep(*zoo("refused"), f"workload.args.why={why}", "lr=0.1,0.2")
     assert runs() == []
     assert list(home.glob("multirun/2*")) == []
+
+
+def test_a_compiled_model_trains_with_its_own_optimizer_and_rate(zoo, capsys):
+    result = sweep(*zoo("compiled"), "decay=constant", "epochs=1", "optimizer=auto,sgd")
+    assert "compiled, sgd. The model is compiled with RMSprop, at a rate of 0.003" in " ".join(
+        capsys.readouterr().out.split()
+    )
+    table = result.summary.sort_values("job")
+    assert list(zip(table.optimizer, table.lr, strict=True)) == [("compiled", 0.003), ("sgd", 0.1)]
+    with pytest.raises(InputError, match="the model's own RMSprop is used as it is"):
+        sweep(*zoo("compiled"), "optimizer.clipnorm=1")
+    with pytest.raises(InputError, match="needs a model of your own"):
+        sweep(SMALL, "optimizer=compiled")
+
+
+def test_what_no_snapshot_can_hold_trains_whole_and_the_plan_says_why(zoo, capsys):
+    common = *zoo("augmented_outside"), "decay=wsd", "epochs=4", "engine.workers=1"
+    both = sweep(*common, "decay.cooldown=5,9")
+    said = " ".join(capsys.readouterr().out.split())
+    assert "Each trial trains whole" in said
+    assert "saved by sharing" not in said
+    assert sweep(*common, "decay.cooldown=9").best.reused
+    alone = sweep(*common, "decay.cooldown=9", "engine.reuse=false")
+    assert metrics_files(alone.dir)["0"] == metrics_files(both.dir)["1"]
 
 
 def test_a_pipeline_of_unknown_length_is_counted(zoo):
@@ -168,26 +212,6 @@ def test_a_diverged_trial_keeps_its_rows_and_ranks_last_everywhere():
     by_epoch = rows(result.best.dir).dropna().val_loss.astype("float32")
     assert curve(best, "val_loss") == list(enumerate(by_epoch))
     assert best.data.metrics["test_accuracy"] == result.best.test_accuracy
-
-
-def test_a_task_from_a_notebook_runs_twice_in_one_process_and_always_retrains(capsys):
-    x = np.linspace(-1, 1, 50, dtype="float32")[:, None]
-
-    def line(slope=2.0):
-        model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
-        return lrsweep.Task(
-            model=model, loss="mse", train=(x, slope * x), validation=(x, slope * x)
-        )
-
-    for _ in range(2):
-        result = sweep(
-            "decay=constant", "lr=0.001,0.3", "epochs=40", "workload.args.slope=3", task=line
-        )
-        assert list(result.summary.reused) == [False, False]
-        assert result.best.lr == 0.3
-        assert result.best.val_loss < 1e-4
-    assert "because it is defined in a notebook" in capsys.readouterr().out
-    assert runs()[0].data.tags["lrsweep.command"].endswith("task=line)")  # to be pasted there
 
 
 def test_a_script_needs_no_main_guard(zoo, processes, home):

@@ -55,8 +55,8 @@ def test_only_short_stretches_are_trained_twice(trials):
 def test_a_resumed_trial_starts_at_its_snapshot():
     ahead, behind = trial_of([0.1] * 90), trial_of([0.2] * 90)
     snapshot = Snapshot.named(Path("key"), ahead.schedule.rates[:60])
-    assert snapshot.leads_to(ahead.schedule.rates)
-    assert not snapshot.leads_to(behind.schedule.rates)
+    assert snapshot.is_on_the_way_of(ahead)
+    assert not snapshot.is_on_the_way_of(behind)
     roots = tree.plan([ahead, behind], {ahead: snapshot})
     assert [(root.branch.start, root.branch.stop, root.snapshot) for root in roots] == [
         (60, 90, snapshot),

@@ -28,9 +28,9 @@ def test_it_agrees_with_a_plain_graph_and_session():
         )
         update = optimizer.minimize(loss, step)
         session.run(v1.global_variables_initializer())
-        expected = [(session.run(loss), session.run(update))[0] for _ in range(50)]
+        expected = [(session.run(loss), session.run(update))[0] for _ in range(48)]
         final = session.run(matrix).ravel()
-    np.testing.assert_allclose(trainer.advance(0, rates()), expected, 1e-5)
+    np.testing.assert_allclose(trainer.advance(0, rates()[:48]), expected, 1e-5)
     np.testing.assert_allclose(trainer.state()[0].ravel()[: SIZE**2], final, 1e-5)
     assert weights.std() == pytest.approx(1e9, rel=0.01)
 

@@ -103,27 +103,25 @@ def test_growing_a_sweep_changes_its_threads_but_keeps_its_first_trial():
     assert list(grown[grown.reused].seed) == [0]
 
 
-def test_every_change_to_code_or_data_retrains(project):
-    changes = [
-        lambda: edit("code/parts/helper.py", "tanh", "relu"),
-        lambda: edit("code/parts/helper.py", "\n", "  # even a comment\n"),
-        lambda: edit("table.txt", "6", "7"),
-        lambda: edit("streamed.txt", "0.5", "0.6"),  # beyond the pipeline's first batches
-        lambda: np.save("kernel.npy", np.full((2, 4), 0.5)),
-        lambda: edit("options.json", "0.1", "0.2"),
-    ]
-    assert [sweep(*OWN).best.reused for _ in range(2)] == [False, True]
-    for change in changes:
-        change()
-        assert not sweep(*OWN).best.reused
-    assert sweep(*OWN).best.reused
-    assert len({run.data.params["task_version"] for run in runs()}) == 1 + len(changes)
+def test_a_change_retrains_and_the_plan_names_it_but_a_move_does_not(project, capsys):
+    assert not sweep(*OWN).best.reused
+    edit("streamed.txt", "0.5", "0.6")  # beyond the pipeline's first batches
+    edit("options.json", "0.1", "0.2")
+    assert not sweep(*OWN).best.reused
+    assert "last trained: its training step and listed files." in capsys.readouterr().out
+    assert len({run.data.params["task_version"] for run in runs()}) == 2
+
+    edit("code/parts/helper.py", "\n", "  # a comment\n")
+    Path("code/factory.py").rename("code/renamed.py")
+    moved = sweep(*OWN, "workload.factory=code/renamed.py:build").best
+    assert moved.reused
+    assert client().get_run(moved.mlflow_run_id).data.metrics["val_loss"] == moved.val_loss
 
 
 def test_seeds_batch_sizes_and_optimizers_share_a_task_version(zoo):
     axes = "seed=1,2", "batch_size=16,32", "optimizer=sgd,adam"
     result = sweep(*zoo("piped"), *axes, "epochs=1")
-    assert len({Record.load(folder).fingerprint for folder in result.summary.dir}) == 4
+    assert len({Record.load(folder).fingerprint for folder in result.summary.dir}) == 8
     assert len({run.data.params["task_version"] for run in runs()}) == len(result.verdicts) == 1
 
 
@@ -157,9 +155,9 @@ def test_a_changed_data_file_retrains_a_built_in_network():
     assert reused == [False, True, False]
 
 
-def test_a_pipeline_that_lists_no_files_retrains_and_says_why(zoo, capsys):
+def test_a_generator_that_lists_no_files_retrains_and_says_why(zoo, capsys):
     assert [sweep(*zoo("unlisted"), "epochs=1").best.reused for _ in range(2)] == [False, False]
-    assert "does not list its data in Task.files" in capsys.readouterr().out
+    assert "retrained at every launch, because it runs Python" in capsys.readouterr().out
 
 
 def test_a_result_without_its_model_or_damaged_is_trained_again(home):
@@ -270,22 +268,6 @@ def test_data_that_changes_in_the_middle_is_never_stored(project):
     result = sweep(*OWN)
     assert "streamed.txt changed during the sweep" in (result.dir / "0/error.txt").read_text()
     assert list(project.glob("multirun/.store/results/*/*")) == []
-
-
-def test_an_imported_task_is_reused_unless_its_module_was_changed_in_memory(home, monkeypatch):
-    (home / "tunable.py").write_text(
-        "import keras, lrsweep, numpy as np\n"
-        "TARGET = 1.0\n"
-        "def build():\n"
-        "    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])\n"
-        "    return lrsweep.Task(model=model, loss='mse', train=(np.zeros((1, 1)), [TARGET]))\n"
-    )
-    monkeypatch.syspath_prepend(home)
-    import tunable
-
-    assert [sweep("epochs=1", task=tunable.build).best.reused for _ in range(2)] == [False, True]
-    tunable.TARGET = 3.0
-    assert sweep("epochs=1", task=tunable.build).best.train_loss == 9
 
 
 def test_an_edited_schedule_is_another_trial_in_a_joint_report(zoo, command):

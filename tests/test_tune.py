@@ -111,7 +111,7 @@ def test_a_dry_run_gives_the_plan_and_its_cost(command, home):
         ("workload=mlp budget=0", "1 to 10,000 full-length trials"),
         ("workload=mlp budget=3days", "or a time"),
         ("workload=mlp epochs=5,10", "add compare=epochs"),
-        ("workload=mlp decay=custom decay.function=a.py:b", "name it in baseline="),
+        ("workload=mlp decay=piecewise decay.values=[3,2,1]", "name it in baseline="),
         ("workload=mlp decay=cosine decay.cooldown=10%", "has no effect"),
         ("workload=mlp hydra/launcher=basic", "set engine.scheduler"),
         ("workload=mlp budget=1 optimizer=sgd,adam", "a trial for each of 2 groups"),
@@ -121,3 +121,25 @@ def test_what_cannot_be_tuned_is_refused(home, arguments, message):
     with pytest.raises(InputError, match=message):
         lrsweep.tune(*arguments.split())
     assert list(home.glob("multirun/2*")) == []
+
+
+def test_a_compiled_model_is_measured_against_its_own_set_up_or_a_named_one(zoo, command):
+    options = "tune", "zoo.py:compiled", *QUICK, "budget=16"
+    assert "the baseline (compiled optimizer=compiled)" in command(*options, "dry_run=true")
+    output = command(*options, "baseline={decay:plateau}")
+    table = summary()
+    today = table[table.decay == "plateau"]
+    assert set(zip(today.optimizer, today.lr, today.purpose, strict=True)) == {
+        ("compiled", 0.003, "confirm")
+    }
+    assert "for decay=plateau lr=0.003" in " ".join(answer(output))
+    assert "Gain over that baseline" in output
+
+
+def test_schedule_free_and_custom_functions_are_tuned_as_contenders(zoo, command):
+    both = "optimizer=adam,schedule_free"
+    assert "Search 18 shapes" in command("tune", "workload=mlp", both, "epochs=20", "dry_run=true")
+    own = "tune", "workload=mlp", "decay=custom", "warmup=0"
+    functions = "decay.function=zoo.py:step_decay,zoo.py:triangle"
+    assert "(zoo.py:step_decay and zoo.py:triangle)" in command(*own, functions, "dry_run=true")
+    assert "name it in baseline=" in command(*own, "decay.function=zoo.py:halving", status=2)

@@ -1,2 +1,2 @@
-# Your own: decay.function=file.py:name, a function of (t, T) or a Keras schedule
+# Your own: decay.function=file.py:name, of (epoch, lr), (t, T) or (t, T, lr), or a Keras schedule
 name: custom

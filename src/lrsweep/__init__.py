@@ -6,20 +6,25 @@ from typing import TYPE_CHECKING, Any
 from lrsweep.shadowing import guarded
 
 if TYPE_CHECKING:
-    from lrsweep.api import sweep, tune
+    from lrsweep.api import range_test, sweep, tune
     from lrsweep.errors import InputError
     from lrsweep.export import load_schedule
     from lrsweep.task import Task
 
-__all__ = ["InputError", "Task", "load_schedule", "sweep", "tune"]
+__all__ = ["InputError", "Task", "load_schedule", "range_test", "sweep", "tune"]
 
 _MODULES = {
     "InputError": "errors",
     "Task": "task",
     "load_schedule": "export",
+    "range_test": "api",
     "sweep": "api",
     "tune": "api",
 }
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

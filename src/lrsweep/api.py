@@ -1,5 +1,7 @@
-"""`lrsweep.sweep` and `lrsweep.tune`, for a script or a notebook."""
+"""`lrsweep.sweep`, `lrsweep.tune` and `lrsweep.range_test`, for a script or a notebook."""
 
+import base64
+import html
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,18 +10,21 @@ from pathlib import Path
 from typing import Any
 
 from lrsweep.commands import tune as tune_command
+from lrsweep.commands.range_test import suggest_rates
+from lrsweep.config.origin import Memory
 from lrsweep.config.overrides import spell
 from lrsweep.errors import InputError
+from lrsweep.launch import memory
 from lrsweep.launch.entry import launch
-from lrsweep.launch.factory import Factory
 from lrsweep.launch.origins import Caller
 from lrsweep.launch.session import Outcome
 from lrsweep.report import answers, sentences, spreadsheet
 from lrsweep.shadowing import guarded
+from lrsweep.store import names
 from lrsweep.task import Task
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result:
     """How a sweep ended.
 
@@ -44,6 +49,41 @@ class Result:
         """The leading trial's row; of the first study if there are several; None if none leads."""
         return self.leaders.iloc[0] if len(self.leaders) else None
 
+    def __repr__(self) -> str:
+        verdicts = (f"{title}\n{verdict}".strip() for title, verdict in self.verdicts.items())
+        return "\n\n".join([*verdicts, *filter(None, [self.problem]), f"Results: {self.dir}"])
+
+    def _repr_html_(self) -> str:
+        return _inline(repr(self), self.dir / names.CURVES)
+
+
+@dataclass(frozen=True, repr=False)
+class RangeResult:
+    """What a range test suggests.
+
+    Attributes:
+        dir: Its folder.
+        rates: Five rates to sweep, as in `lrsweep.sweep(lr=result.rates)`.
+    """
+
+    dir: Path
+    rates: list[float]
+
+    def __repr__(self) -> str:
+        return f"Rates to sweep: {', '.join(f'{rate:g}' for rate in self.rates)}"
+
+    def _repr_html_(self) -> str:
+        return _inline(repr(self), self.dir / names.RANGE_PICTURE)
+
+
+def _inline(text: str, picture: Path) -> str:
+    """For a notebook, which may not reach the file."""
+    shown = f'<pre style="white-space: pre-wrap">{html.escape(text)}</pre>'
+    if not picture.exists():
+        return shown
+    source = f"data:image/png;base64,{base64.b64encode(picture.read_bytes()).decode()}"
+    return f'{shown}<img src="{source}" alt="The curves" style="max-width: 100%">'
+
 
 def sweep(*overrides: str, task: Callable[..., Task] | None = None, **settings: Any) -> Result:
     """Do what `lrsweep run -m OVERRIDES` does, with `task` as the workload's factory.
@@ -65,17 +105,29 @@ def tune(
         return _result(tune_command.command(arguments, caller))
 
 
+def range_test(
+    *overrides: str, task: Callable[..., Task] | None = None, **settings: Any
+) -> RangeResult:
+    """Do what `lrsweep range-test` does. Raises InputError if its one trial fails."""
+    arguments, caller = _arguments(overrides, task, settings)
+    with guarded():
+        outcome = launch(arguments, caller, suggest_rates)
+    if outcome is None or outcome.problem:
+        raise InputError(f"The range test did not finish. {outcome and outcome.problem}")
+    return RangeResult(outcome.folder, list(outcome.rates))
+
+
 def _arguments(
     overrides: Sequence[str | PathLike[str]],
     task: Callable[..., Task] | None,
     settings: Mapping[str, Any],
 ) -> tuple[list[str], Caller]:
     arguments = [*map(str, overrides), *itertools.starmap(_override, settings.items())]
-    if task is None:
-        return arguments, Caller()
-    factory = Factory.of(task)
-    own = ["workload=custom", spell("workload.factory", factory.reference)]
-    return [*own, *arguments], Caller(pickled=factory.pickled)
+    pickled = None
+    if task is not None:
+        reference, pickled = memory.sent(task)
+        arguments[:0] = ["workload=custom", spell("workload.factory", reference)]
+    return arguments, Caller(memory=Memory(pickled, memory.module_values()))
 
 
 def _override(key: str, value: Any) -> str:

@@ -10,17 +10,17 @@ import numpy as np
 
 from lrsweep.config import concealed, limits
 from lrsweep.errors import InputError
-from lrsweep.schedules.rates import compute_rates
+from lrsweep.schedules.rates import Rates, compute_rates, stretched
 from lrsweep.store.records import Record
 from lrsweep.store.rows import read_rows
-from lrsweep.trials import usercode
+from lrsweep.trials.custom_schedule import CustomSchedule
 
 
 @keras.saving.register_keras_serializable(package="lrsweep")
 class Schedule(keras.optimizers.schedules.LearningRateSchedule):  # type: ignore[misc]
     """The very rates that a trial applies, one per step. Past the end, the last rate holds."""
 
-    def __init__(self, rates: Sequence[float]) -> None:
+    def __init__(self, rates: Sequence[float] | Rates) -> None:
         self.rates = np.asarray(rates, np.float32)
         self._table = keras.ops.convert_to_tensor(self.rates)
 
@@ -48,9 +48,13 @@ def load_schedule(
     steps_per_epoch, epochs = int(steps_per_epoch or own[0]), int(epochs or own[1])
     if (steps_per_epoch, epochs) == own and record.status == "finished":
         return Schedule(read_rows(record.folder)["learning_rate"])
-    limits.checked_steps(epochs, steps_per_epoch)
+    steps = limits.checked_steps(epochs, steps_per_epoch)
     settings = {**record.settings, "epochs": epochs}
+    if settings["decay"] in ("plateau", "compiled"):  # which only the trial's own rates tell
+        if record.status != "finished":
+            raise InputError(f"{job_dir} is {record.status}, so its rates are not all known.")
+        return Schedule(stretched(read_rows(record.folder)["learning_rate"].to_numpy(), steps))
     if "decay.function" in settings:
         settings["decay.function"] = concealed.resolved(settings["decay.function"])
-        return Schedule(usercode.custom_rates(settings, steps_per_epoch, record.home).tolist())
-    return Schedule(compute_rates(settings, steps_per_epoch).tolist())
+        return Schedule(CustomSchedule(settings, record.home).rates(steps_per_epoch))
+    return Schedule(compute_rates(settings, steps_per_epoch))

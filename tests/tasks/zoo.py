@@ -48,7 +48,10 @@ def piped():
 
 
 def unlisted():
-    return plain(train=batches)
+    rows = tf.data.Dataset.from_generator(
+        lambda: zip(X, Y, strict=True), ("float32", "int32"), (6, ())
+    )
+    return plain(train=rows.batch(16))
 
 
 def filtered():
@@ -117,7 +120,7 @@ def fragile(fault):
     def loss(y, predicted):
         value = LOSS(y, predicted)
         return value + tf.reshape(
-            tf.numpy_function(strike, [tf.stop_gradient(value)], "float32"), ()
+            tf.numpy_function(strike, [tf.stop_gradient(value)], "float32", stateful=False), ()
         )
 
     return plain(loss=loss)
@@ -140,41 +143,92 @@ def talkative():
     return plain()
 
 
-class OwnStep(keras.Sequential):
+class TwoOptimizers(keras.Sequential):
     def train_step(self, data):
+        self.hidden[0].apply([tf.ones(3)], [self.layers[-1].bias])
         return super().train_step(data)
+
+
+class NoLoss(keras.Sequential):
+    def train_step(self, data):
+        self.optimizer.apply([tf.ones(3)], [self.layers[-1].bias])
+        return {"accuracy": 1.0}
+
+
+def _of(kind, **attributes):
+    model = kind([keras.Input((6,)), layers.Dense(3)])
+    vars(model).update(attributes)
+    return plain(model=model)
 
 
 def refused(why):
     outside = np.random.default_rng()
     examples = tf.data.Dataset.from_tensor_slices((X, Y))
+    adam, mixed = keras.optimizers.Adam, examples.shuffle(999)
+    stateful = keras.Input(batch_shape=(10, 6, 1)), layers.GRU(3, stateful=True)
     return {
         "raises": lambda: {}["missing key"],
         "model": lambda: plain().model,
-        "train_step": lambda: plain(model=OwnStep([keras.Input((6,)), layers.Dense(3)])),
-        "stateful": lambda: plain(layers.Lambda(lambda x: tf.nn.dropout(x, 0.5))),
-        "bare": lambda: plain(train=examples.batch(8)),
-        "endless": lambda: plain(train=lambda seed, size: examples.repeat().batch(size)),
+        "gan": lambda: _of(keras.Sequential, d_optimizer=adam(), g_optimizer=adam()),
+        "hidden_optimizer": lambda: _of(TwoOptimizers, hidden=[adam()]),
+        "no_loss": lambda: _of(NoLoss),
+        "frozen": lambda: plain(model=keras.Sequential([keras.Input((6,)), layers.Softmax()])),
+        "endless": lambda: plain(train=examples.repeat().batch(8)),
+        "endless_validation": lambda: plain(validation=examples.repeat().batch(8)),
         "unbatched": lambda: plain(train=lambda seed, size: examples),
-        "unrepeatable": lambda: plain(
-            train=lambda seed, size: examples.shuffle(99, outside.integers(1e9)).batch(size)
-        ),
-        "moving_split": lambda: plain(
+        "stateful": lambda: plain(model=keras.Sequential(list(stateful))),
+        "moving_validation": lambda: plain(
             validation=lambda seed, size: examples.shuffle(999, seed).take(40).batch(size)
         ),
-        "loss_weights": lambda: (task := plain(), task.model.compile(loss_weights=[2.0]))[0],
+        "moving_train": lambda: plain(
+            train=lambda seed, size: examples.shuffle(999, seed).take(190).batch(size)
+        ),
+        "reshuffled_split": lambda: plain(
+            train=mixed.skip(40).batch(8), validation=mixed.take(40).batch(8)
+        ),
         "unseeded": lambda: plain(train=(X + outside.normal(), Y)),
         "unequal": lambda: plain(train=(X, Y[:-1])),
         "missing": lambda: plain(train=(np.where(X > 2, np.nan, X), Y)),
         "both_weights": lambda: plain(train=(X, Y, 1.0 + Y), class_weight={0: 2.0}),
+        "class_names": lambda: plain(class_weight={"cat": 2.0}),
         "files": lambda: plain(train=batches, files=["absent.tfrecord"]),
     }[why]()
+
+
+def compiled(schedule=False):
+    task = plain(loss=None, metrics=())
+    rate = keras.optimizers.schedules.CosineDecay(0.02, 30) if schedule else 0.003
+    task.model.compile(keras.optimizers.RMSprop(rate), LOSS, metrics=["accuracy"])
+    return task
+
+
+def augmented_outside():
+    """The layer's random state outlives each epoch's pipeline."""
+    noise = layers.GaussianNoise(0.1)
+
+    def train(seed, batch_size):
+        return batches(seed, batch_size).map(lambda x, y: (noise(x, training=True), y))
+
+    return plain(train=train)
 
 
 def halving(t, over):
     return 0.2 * 0.5 ** (t / over)
 
 
+def step_decay(epoch, lr):
+    return lr * 0.7 if epoch % 2 else lr
+
+
+def triangle(t, over, lr):
+    return lr * (1 - t / over)
+
+
+def by_epoch_alone(epoch):
+    return 0.1 / (1 + epoch)
+
+
+callback = keras.callbacks.LearningRateScheduler(lambda e, current: 0.9 * current)
 keras_schedule = keras.optimizers.schedules.InverseTimeDecay(0.1, 2, 0.5)
 
 

@@ -36,4 +36,4 @@ def suggest_rates(origin: Origin, job: Job) -> Outcome:
     terminal.say(f"\nThe loss stops falling at a rate of about {found.grid[2]:g}.")
     terminal.say(f"The plot: {pasteable(picture)}\nA sweep to run next:\n  {following}\n")
     terminal.say(axis, "bold")
-    return Outcome(origin.folder)
+    return Outcome(origin.folder, rates=found.grid)

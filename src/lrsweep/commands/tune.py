@@ -31,9 +31,13 @@ from lrsweep.sweeps.course import Course
 from lrsweep.sweeps.sweep import Sweep
 from lrsweep.sweeps.tune import Found, space_of, tune
 
-_TODAY = ("decay=constant", "warmup=0")  # the baseline, unless one is named
+# The baseline, unless one is named
+_AS_COMPILED = ("optimizer=compiled", "decay=compiled", "warmup=0")
+_CONSTANT = ("decay=constant", "warmup=0")
 _SEEDS = range(1000)  # those from 1000 on are kept for the confirmation
 _OF_THE_SEARCH = ("grid", "budget")  # no part of any one trial
+
+_ReadConfigs = Callable[[Sequence[Job]], None]
 
 
 def command(arguments: Sequence[str], caller: Caller) -> Outcome | None:
@@ -67,21 +71,23 @@ def _afresh(composed: ComposedGrid, began: float) -> None:
         return list(dict.fromkeys(values))
 
     rates, seeds = sorted(typed("lr")) or LADDER, list(map(int, typed("seed"))) or _SEEDS
-    today = _baseline(composed, jobs[0])
-    jobs, budget = list(map(_as_trial, jobs)), _budget(jobs[0])
+    first, budget = jobs[0], _budget(jobs[0])
+    jobs = list(map(_as_trial, _worth_searching(jobs, composed.typed)))
     origin = replace(composed.origin, subcommand="tune", searched=True)
     if jobs[0].dry_run:
         terminal = Terminal()
         with Sweep(origin, jobs[0].engine, 2, [Progress(terminal)], composed.store) as sweep:
-            tune_plan.say(space_of(sweep, jobs, rates, seeds), today, budget, terminal)
+            space = space_of(sweep, jobs, rates, seeds)
+            tune_plan.say(space, _baseline(composed, first, sweep), budget, terminal)
         return
 
-    def search(course: Course) -> Found:
+    def search(course: Course, read_configs: _ReadConfigs) -> Found:
         space = space_of(course.sweep, jobs, rates, seeds)
-        course.sweep.plan([today])  # a bad baseline is refused before any training
+        today = _baseline(composed, first, course.sweep)
+        read_configs([today])
         return tune(course, space, today, meter.width(budget))
 
-    _run(composed, origin, [*jobs, today], began, search)
+    _run(composed, origin, jobs, began, search)
 
 
 def _carry_on(
@@ -99,15 +105,22 @@ def _carry_on(
     first = job_of(records[0])
     named = baseline.overrides(first)
     before = [record for record in records if record.role != "contender"]
-    today = job_of(before[-1]) if before and not named else _baseline(composed, first, afresh=True)
     sweeps = tuple(dict.fromkeys(record.sweep for record in records))
     repeating = (*overrides, *filter(sets_environment, composed.origin.overrides))
     origin = replace(composed.origin, subcommand="tune", earlier=sweeps, overrides=repeating)
     if first.dry_run:
         tune_plan.say_carrying_on(records, first, _budget(first), Terminal())
         return
-    search = partial(carry_on.carry_on, earlier=records, job_of=job_of, baseline=today)
-    _run(composed, origin, [first, today], began, search, records)
+
+    def search(course: Course, read_configs: _ReadConfigs) -> Found:
+        if before and not named:
+            today = job_of(before[-1])
+        else:
+            today = _baseline(composed, first, course.sweep, afresh=True)
+        read_configs([today])
+        return carry_on.carry_on(course, records, job_of, today)
+
+    _run(composed, origin, [first], began, search, records)
 
 
 def _run(
@@ -115,7 +128,7 @@ def _run(
     origin: Origin,
     jobs: Sequence[Job],
     began: float,
-    search: Callable[[Course], Found],
+    search: Callable[[Course, _ReadConfigs], Found],
     known: Sequence[Record] = (),
 ) -> None:
     first, budget = jobs[0], _budget(jobs[0])
@@ -124,7 +137,7 @@ def _run(
     course = Course(
         session.sweep, meter.of(budget, began), partial(session.terminal.say, prose=True)
     )
-    found = search(course)
+    found = search(course, session.read_configs)
     if not course.records:
         raise InputError(f"budget={first.config.used['budget']} leaves room for nothing. Raise it.")
     Tuning(
@@ -147,24 +160,31 @@ def _check_searchable(axes: dict[str, list[str]], jobs: Sequence[Job]) -> None:
                 f"{key} has several values, whose trials cannot be ranked together. "
                 f"Tune each on its own, or add compare={key}."
             )
-    if fixed := [job for job in jobs if "lr" not in job.settings]:
-        raise InputError(
-            f"decay={fixed[0].settings['decay']} reads no lr here, so there is no rate to find. "
-            "To compare with it, name it in baseline=."
-        )
 
 
-def _baseline(composed: ComposedGrid, first: Job, afresh: bool = False) -> Job:
+def _worth_searching(jobs: list[Job], typed: Sequence[str]) -> list[Job]:
+    """Schedule-free stands for doing without a decay, unless one is typed."""
+    if "decay" in map(key_of, typed):
+        return jobs
+    free = [job for job in jobs if job.settings["optimizer"] == "schedule_free"]
+    return [job for job in jobs if job not in free or job.settings["decay"] == "constant"] or jobs
+
+
+def _baseline(composed: ComposedGrid, first: Job, sweep: Sweep, afresh: bool = False) -> Job:
     """`afresh` says that the grid's schedule is one contender's, and not the user's own."""
     named = baseline.overrides(first)
-    own = named or _TODAY
-    schedule = SCHEDULE if afresh or not named else ()
-    axes = [axis for axis in composed.axes if not is_under(key_of(axis[0]), schedule)]
+    [trial] = sweep.plan([first]).trials
+    own = named or (_AS_COMPILED if trial.probe.compiled else _CONSTANT)
+    left_out: tuple[str, ...] = SCHEDULE if afresh or not named else ()
+    if own is _AS_COMPILED:
+        left_out += ("optimizer",)
+    axes = [axis for axis in composed.axes if not is_under(key_of(axis[0]), left_out)]
     if not named:  # of several optimizers, the first
         axes = [axis[:1] if key_of(axis[0]) == "optimizer" else axis for axis in axes]
     job = composed.composer.job(next(itertools.product(*baseline.axes(axes, own, first))), 0)
     compose.check_typed(own, [job])
-    return _as_trial(job)
+    [planned] = sweep.plan([_as_trial(job)]).trials  # a bad one is refused before any training
+    return planned.job
 
 
 def _as_trial(job: Job) -> Job:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from lrsweep.config.optimizers import OPTIMIZERS
+from lrsweep.config.optimizers import AVERAGING, OPTIMIZERS
 from lrsweep.config.schema import DEFAULTS, GROUPS, Settings
-from lrsweep.schedules import families
+from lrsweep.schedules import durations, families
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,14 @@ _SPLITS = ("train", "validation", "test")
 
 OPTIONS: dict[str, dict[str, Option]] = {
     "decay": {
-        **{name: Option(families.parameters(name)) for name in families.FAMILIES},
-        "custom": Option(families.parameters("custom"), "decay.function=file.py:name"),
+        **{name: Option(families.keys(name)) for name in families.FAMILIES},
+        "custom": Option(families.keys("custom"), "decay.function=file.py:name"),
     },
-    "optimizer": {name: Option(optimizer.keys) for name, optimizer in OPTIMIZERS.items()},
+    "optimizer": {
+        **{name: Option(optimizer.keys) for name, optimizer in OPTIMIZERS.items()},
+        "compiled": Option(()),
+        "auto": Option(OPTIMIZERS["sgd"].keys),
+    },
     "workload": {
         "quadratic": Option(("size", "stddev", "examples")),
         "cnn": Option(("filters", "kernel", *_DENSE), reads_data=True),
@@ -47,25 +51,33 @@ def keys_read(config: Mapping[str, Any]) -> list[str]:
     """The keys that take effect in this config."""
     of_family = {k if k == "lr" else f"decay.{k}" for k in families.keys_read(config["decay"])}
     keys = ["decay", *(key for key in DEFAULTS if key in of_family)]
-    keys += ["warmup", "epochs", "steps_per_epoch", "batch_size"]
+    keys += ["warmup", "warmup_from"] if _has_warmup(config) else ["warmup"]
+    keys += ["epochs", "steps_per_epoch", "batch_size"]
     groups = ["optimizer", "workload"]
     if chosen(config, "workload").reads_data:
         groups.append("data")
     for group in groups:
         keys += [group, *(f"{group}.{key}" for key in chosen(config, group).keys)]
+    if not config["optimizer"]["use_ema"]:
+        keys = [key for key in keys if key.removeprefix("optimizer.") not in AVERAGING]
     return keys
+
+
+def _has_warmup(config: Mapping[str, Any]) -> bool:
+    return bool(durations.canonical("warmup", config["warmup"]))
 
 
 def ignores(config: Mapping[str, Any], key: str) -> bool:
     """Whether the key is one that some trials read, but not this one."""
     key = ".".join(key.split(".")[:2])  # all of workload.args is read or none
-    return key.partition(".")[0] in (*GROUPS, "lr") and key not in keys_read(config)
+    return key.partition(".")[0] in (*GROUPS, "lr", "warmup_from") and key not in keys_read(config)
 
 
 def readers(key: str) -> list[str]:
     """The options of the key's group that can read it."""
     group, name = ("decay", key) if key == "lr" else [*key.split("."), ""][:2]
-    return [choice for choice, option in OPTIONS[group].items() if name in option.keys]
+    options = OPTIONS[group].items()
+    return [choice for choice, option in options if name in option.keys and choice != "auto"]
 
 
 def reads(settings: Settings, key: str) -> bool:

@@ -9,7 +9,7 @@ from lrsweep.config import choices, schema
 from lrsweep.config.concealed import Concealed, is_free_text, refuse_masks
 from lrsweep.config.overrides import key_of, spell
 from lrsweep.config.question import Question
-from lrsweep.config.schema import GROUPS, Settings
+from lrsweep.config.schema import DEFAULTS, GROUPS, Settings
 from lrsweep.config.settings import converted, effective, within
 
 Role = Literal["contender", "baseline", "both"]
@@ -38,6 +38,7 @@ class Job:
 
     @classmethod
     def of(cls, config: Concealed, overrides: Sequence[str], number: int, folder: Path) -> "Job":
+        config = _with_usual_defaults(config)
         used = effective(config.used)
         refuse_masks(used)
         recorded = {key: config.recorded_at(key) for key in used if is_free_text(key)}
@@ -71,6 +72,25 @@ class Job:
         overrides = [override for override in self.overrides if key_of(override) not in values]
         overrides += [spell(key, value) for key, value in values.items()]
         return replace(Job.of(config, overrides, self.number, self.folder), role=self.role)
+
+    def without(self, key: str) -> "Job":
+        """For a setting that turns out to take no effect."""
+        return replace(
+            self,
+            overrides=tuple(override for override in self.overrides if key_of(override) != key),
+            settings={k: value for k, value in self.settings.items() if k != key},
+            used={k: value for k, value in self.used.items() if k != key},
+        )
+
+
+def _with_usual_defaults(config: Concealed) -> Concealed:
+    """Unless they may be those of a compiled model, which only a probe can tell."""
+    optimizer, lr = config.used["optimizer"]["name"], config.used["lr"]
+    if optimizer == "auto" and config.used["workload"]["name"] != "custom":
+        optimizer = DEFAULTS["optimizer"]
+    if lr is None and optimizer not in ("auto", "compiled"):
+        lr = DEFAULTS["lr"]
+    return config.updated({"optimizer.name": optimizer, "lr": lr})
 
 
 def _takes_effect(override: str, config: Concealed) -> bool:

@@ -20,6 +20,11 @@ def _short(value: object) -> object:
     return float(f"{value:.6g}") if isinstance(value, float) else value
 
 
+def family(settings: Settings) -> str:
+    """A custom schedule is a family of its own, under the name of its function."""
+    return str(settings.get("decay.function", settings["decay"]))
+
+
 def describe(settings: Settings, keys: Collection[str]) -> str:
     """The family and the given keys: "exponential lr=0.1 decay.rate=0.5"."""
     shown = (key for key in settings if key in keys and key != "decay")

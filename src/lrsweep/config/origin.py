@@ -14,6 +14,20 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1
 
 
 @dataclass(frozen=True)
+class ModuleValues:
+    file: Path
+    pickled: bytes = field(repr=False)  # by the attributes that lead to them
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What exists only in the calling process."""
+
+    factory: bytes | None = None  # pickled
+    values: Mapping[str, ModuleValues] = field(default_factory=dict)  # by the module's name
+
+
+@dataclass(frozen=True)
 class Origin:
     home: Path  # the launch folder
     folder: Path  # the sweep's
@@ -26,7 +40,7 @@ class Origin:
     multirun: bool = False
     searched: bool = False  # a sweeper such as Optuna chose the trials, not a grid
     delegated: bool = False  # this process runs one job of a stock launcher's sweep
-    pickled: bytes | None = None  # a factory that exists only in the caller's memory
+    memory: Memory = field(default_factory=Memory)
     launched: str = field(default_factory=lambda: timestamp(time.time()))
     code: Path | None = None  # where the user's code lies, if not at home
     # hydra.job.env_set, as the workers get it and as it is recorded

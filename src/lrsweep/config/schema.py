@@ -12,7 +12,7 @@ Settings = Mapping[str, Any]
 
 GROUPS = ("decay", "optimizer", "workload", "data")
 CHOICES = (*GROUPS, "grid", "experiment")  # all of Hydra's config groups
-SCHEDULE = ("decay", "lr", "warmup")
+SCHEDULE = ("decay", "lr", "warmup", "warmup_from")
 TRAINING = (*SCHEDULE, "optimizer", "batch_size")  # what competes within a study
 SUBJECT = ("workload", "data", "epochs", "steps_per_epoch")  # what sets studies apart
 OBJECTIVE = ("objective", "direction", "objective_at")
@@ -36,6 +36,11 @@ class Decay:
     shape: str = "linear"
     peak_at: Any = "30%"
     function: str | None = None
+    patience: int = 10
+    min_delta: float = 1e-4
+    monitor: str = "val_loss"
+    min_lr: Any = 0
+    clock: str = "warmup_end"
 
 
 @dataclass
@@ -67,16 +72,54 @@ class Data:
 
 @dataclass
 class Optimizer:
-    name: str = "sgd"
-    momentum: float = 0.9
-    nesterov: bool = False
-    beta_1: float = 0.9
-    beta_2: float = 0.999
-    epsilon: float = 1e-7
+    """Keras's arguments. One that is None is left at the default of the class."""
+
+    name: str = "auto"
+    momentum: float | None = 0.9
+    nesterov: bool | None = False
+    beta_1: float | None = 0.9
+    beta_2: float | None = 0.999
+    epsilon: float | None = 1e-7
     amsgrad: bool = False
-    weight_decay: float = 0.004
+    weight_decay: float | None = 0.004
     exclude: list[str] = field(default_factory=list)
+    # of all
+    clipnorm: float | None = None
+    clipvalue: float | None = None
     global_clipnorm: float | None = None
+    use_ema: bool = False
+    ema_momentum: float | None = None
+    ema_overwrite_frequency: int | None = None
+    gradient_accumulation_steps: int | None = None
+    loss_scale_factor: float | None = None
+    # rmsprop, adadelta, adagrad
+    rho: float | None = None
+    centered: bool | None = None
+    initial_accumulator_value: float | None = None
+    # adafactor
+    beta_2_decay: float | None = None
+    epsilon_1: float | None = None
+    epsilon_2: float | None = None
+    clip_threshold: float | None = None
+    relative_step: bool | None = None
+    # ftrl
+    learning_rate_power: float | None = None
+    l1_regularization_strength: float | None = None
+    l2_regularization_strength: float | None = None
+    l2_shrinkage_regularization_strength: float | None = None
+    beta: float | None = None
+    # muon
+    ns_steps: int | None = None
+    muon_a: float | None = None
+    muon_b: float | None = None
+    muon_c: float | None = None
+    rms_rate: float | None = None
+    adam_beta_1: float | None = None
+    adam_beta_2: float | None = None
+    adam_weight_decay: float | None = None
+    adam_lr_ratio: float | None = None
+    exclude_layers: list[str] = field(default_factory=list)
+    exclude_embeddings: bool | None = None
 
 
 @dataclass
@@ -96,8 +139,9 @@ class Tracking:
 
 @dataclass
 class Config:
-    lr: float = 0.1
+    lr: float | None = None
     warmup: Any = 0
+    warmup_from: Any = None
     epochs: int = 5
     steps_per_epoch: int | None = None
     batch_size: int = 100
@@ -130,4 +174,5 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield f"{prefix}{key}", value
 
 
-DEFAULTS = dict(flatten(asdict(Config())))
+# The last two are what None and "auto" come to, unless the model is compiled.
+DEFAULTS = dict(flatten(asdict(Config()))) | {"lr": 0.1, "optimizer": "sgd"}

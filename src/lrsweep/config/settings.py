@@ -8,12 +8,18 @@ from typing import Any
 from omegaconf import OmegaConf
 from omegaconf.errors import ValidationError
 
-from lrsweep.config import choices, limits, rules, schema
+from lrsweep.config import choices, limits, other_names, rules, schema
 from lrsweep.config.schema import DEFAULTS, GROUPS, Settings, flatten
 from lrsweep.errors import InputError
 from lrsweep.schedules import durations, families
 
 ARGUMENTS = "workload.args."  # any key may follow
+# At their defaults these do nothing, and are no part of a trial's settings.
+UNSAID = {
+    key: DEFAULTS[key]
+    for key in ("optimizer.use_ema", "decay.staircase", "decay.min_lr", "decay.clock")
+}
+RATES = ("decay.end_lr", "decay.min_lr", "warmup_from")  # or shares of lr
 
 
 def effective(config: Mapping[str, Any]) -> Settings:
@@ -26,6 +32,8 @@ def effective(config: Mapping[str, Any]) -> Settings:
 
     read = choices.keys_read(config)
     settings = {key: _canonical(key, flat[key]) for key in read if flat.get(key, []) != []}
+    for key in _idle(settings):
+        settings.pop(key, None)
     if "workload.args" in read:
         settings |= {f"{ARGUMENTS}{k}": value for k, value in config["workload"]["args"].items()}
     for group in (group for group in GROUPS if group in settings):
@@ -36,7 +44,18 @@ def effective(config: Mapping[str, Any]) -> Settings:
         raise InputError("decay.values=[]: give one more than there are decay.boundaries.")
     if "decay.boundaries" in read and not flat["decay.boundaries"]:
         raise InputError("decay.boundaries=[]: give at least one, or use decay=constant.")
+    rules.check_together(settings)
     return settings | {"seed": flat["seed"]}
+
+
+def _idle(settings: Settings) -> list[str]:
+    """Keys that are read, and yet change nothing. Jobs that differ only in them are one trial."""
+    idle = [key for key, default in UNSAID.items() if settings.get(key) == default]
+    if settings["decay"] in families.CLASSIC:  # whose study is about it
+        idle = [key for key in idle if key != "decay.staircase"]
+    if settings["decay"] == "constant":
+        idle += ["decay.staircase", "decay.every"]
+    return idle if settings["warmup"] else [*idle, "decay.clock"]
 
 
 def check_known(key: str) -> None:
@@ -45,6 +64,8 @@ def check_known(key: str) -> None:
 
 
 def unknown(key: str) -> InputError:
+    if meant := other_names.hint(key):
+        return InputError(f"There is no setting {key}. {meant}")
     close = difflib.get_close_matches(key, DEFAULTS, n=1)
     remedy = f"Did you mean {close[0]}?" if close else "--help lists the settings."
     return InputError(f"There is no setting {key}. {remedy}")
@@ -73,7 +94,7 @@ def _canonical(key: str, value: Any) -> Any:
         return durations.canonical(key, value)
     if key == "decay.boundaries":
         return [durations.canonical(key, boundary) for boundary in value]
-    if key == "decay.end_lr":
+    if key in RATES:
         if str(value).endswith("%") and durations.quantity(value):
             return durations.canonical(key, value) or 0.0
         if type(value) not in (int, float) or not value >= 0:

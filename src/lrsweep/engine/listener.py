@@ -15,6 +15,7 @@ class Batch:
     trials: Sequence[Trial]
     pending: Sequence[Trial]  # those that the store lacks
     purpose: Purpose
+    changed: Sequence[str] = ()  # the parts of a pending task, since it was last trained
 
 
 @dataclass(frozen=True)

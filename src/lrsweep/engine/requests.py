@@ -7,6 +7,7 @@ from pathlib import Path
 from lrsweep.schedules.rates import Rates
 from lrsweep.store.snapshots import Snapshot
 from lrsweep.trials.history import History, Machine
+from lrsweep.trials.reactive import Rule
 from lrsweep.trials.requests import OfRecipe, Request
 from lrsweep.trials.trial import Probe
 
@@ -15,6 +16,7 @@ from lrsweep.trials.trial import Probe
 class Placement:
     machine: Machine
     gpus: int  # that the sweep may use
+    lacks: Sequence[str] = ()  # the optimizers that its Keras does not have
 
 
 class Describe(Request[Placement]):
@@ -23,7 +25,8 @@ class Describe(Request[Placement]):
 
 @dataclass(frozen=True)
 class Trained:
-    """If the history is shorter than the rates and has not diverged, the worker's time was up."""
+    """If the history is shorter than the rates and has not diverged, the worker's time was up
+    or the trials' rules have parted them."""
 
     history: History
     snapshot: Snapshot | None = None
@@ -44,3 +47,4 @@ class Segment(OfRecipe[Trained]):
     forks: bool  # others go on from the end, so it needs a snapshot
     final: bool  # a trial ends there, so it needs test metrics
     save_model: bool
+    rules: Sequence[Rule | None] = (None,)  # of its trials, without repeats; None is a fixed one

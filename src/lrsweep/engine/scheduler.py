@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -26,7 +27,7 @@ class Update:
     trials: Sequence[Trial]
     history: History | None
     status: Status | None = None
-    steps: int = 0  # of the tree, newly trained or no longer needed
+    steps: int = 0  # by which the tree's untrained part has shrunk
     model: Path | None = None
     error: str | None = None
 
@@ -113,15 +114,17 @@ class Scheduler:
             rates=trial.schedule.rates[: branch.stop],
             snapshot=work.snapshot,
             prefix=self._prefix(trial),
-            shortest=self._pool.shortest_segment,
+            shortest=math.inf if trial.probe.why_whole else self._pool.shortest_segment,
             trials=[trial.id for trial in branch.trials],
             forks=bool(branch.children),
             final=bool(ending),
             save_model=any(trial.job.save_model for trial in ending),
+            rules=list(dict.fromkeys(trial.rule for trial in branch.trials)),
         )
         future = self._pool.submit(segment)
         self._running[future] = work
-        self._pace.start(future, trial.probe.version)
+        if not trial.probe.why_whole:  # which is silent until it ends
+            self._pace.start(future, trial.probe.version)
         future.add_done_callback(self._done.put)
 
     def _go_on(self, work: _Work) -> None:
@@ -145,11 +148,12 @@ class Scheduler:
         if history.diverged:
             yield Update(branch.trials, history, "diverged", branch.steps_to_train())
             return
-        yield Update(branch.trials, replace(history, test={}), steps=history.steps - branch.start)
+        following = branch.after(history)
+        done = branch.steps_to_train() - sum(each.steps_to_train() for each in following)
+        yield Update(branch.trials, replace(history, test={}), steps=done)
         if history.steps < branch.stop:
-            self._go_on(_Work(replace(branch, start=history.steps), trained.snapshot))
-            return
-        for child in branch.children:
+            self._go_on(_Work(following.pop(), trained.snapshot))
+        for child in following:
             self._queue(_Work(child, trained.snapshot))
-        if branch.ending:
+        if history.steps == branch.stop and branch.ending:
             yield Update(branch.ending, history, "finished", model=trained.model)

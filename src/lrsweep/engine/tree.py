@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lrsweep.store.snapshots import Snapshot
+from lrsweep.trials.history import History
 from lrsweep.trials.trial import Trial
 
 FORK_STEPS = 20  # fewer shared steps cost less to repeat than to snapshot
@@ -32,6 +33,16 @@ class Branch:
     def longest_path(self) -> int:
         return max(trial.steps for trial in self.trials) - self.start
 
+    def after(self, history: History) -> list["Branch"]:
+        """What is left to train. Where a rule has changed a trial's rates, that grows anew."""
+        going_on = [trial for trial in self.trials if trial.steps > history.steps]
+        updated = [trial.after(history) for trial in going_on]
+        if updated != going_on:
+            return grow(updated, history.steps)
+        if history.steps < self.stop:
+            return [replace(self, start=history.steps)]
+        return list(self.children)
+
     def walk(self) -> Iterator["Branch"]:
         """This branch and all that grow from it."""
         pending = [self]
@@ -53,11 +64,12 @@ class Root:
 def plan(trials: Iterable[Trial], resumed: Mapping[Trial, Snapshot]) -> list[Root]:
     groups: dict[tuple[str, Snapshot | None], list[Trial]] = defaultdict(list)
     for trial in trials:
-        groups[trial.lineage, resumed.get(trial)].append(trial)
+        snapshot = resumed.get(trial)
+        groups[trial.lineage, snapshot].append(snapshot.reached_by(trial) if snapshot else trial)
     return [
         Root(branch, snapshot)
         for (_, snapshot), group in groups.items()
-        for branch in _grow(group, snapshot.step if snapshot else 0)
+        for branch in grow(group, snapshot.step if snapshot else 0)
     ]
 
 
@@ -65,7 +77,7 @@ def steps_to_train(roots: Iterable[Root]) -> int:
     return sum(root.branch.steps_to_train() for root in roots)
 
 
-def _grow(group: list[Trial], first_step: int) -> list[Branch]:
+def grow(group: Sequence[Trial], first_step: int) -> list[Branch]:
     """In sorted order, what a run of trials shares is the least that any two neighbours share."""
     trials = sorted(group, key=lambda trial: trial.schedule.packed)
     shared_with_next = np.array([_shared_steps(a, b) for a, b in pairwise(trials)])

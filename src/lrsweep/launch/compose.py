@@ -17,6 +17,7 @@ from omegaconf.errors import ValidationError
 from lrsweep.config import choices
 from lrsweep.config.concealed import Concealed, texts, updated
 from lrsweep.config.jobs import Job
+from lrsweep.config.optimizers import AVERAGING
 from lrsweep.config.overrides import key_of
 from lrsweep.config.schema import DEFAULTS, GROUPS
 from lrsweep.errors import InputError
@@ -176,10 +177,16 @@ def check_typed(overrides: Sequence[str], jobs: Sequence[Job]) -> None:
 
 
 def _why(key: str, jobs: Sequence[Job]) -> str:
+    if key == "warmup_from":
+        return "there is no warm-up. Add warmup=..., or leave it out"
+    if key.removeprefix("optimizer.") in AVERAGING:
+        return "it needs optimizer.use_ema=true, and an optimizer other than the compiled one"
     group = key.partition(".")[0].replace("lr", "decay")
     if not any(group in job.settings for job in jobs):
         return "only workload=cnn and workload=mlp read data. Add one of those, or leave it out"
     chosen = ",".join(dict.fromkeys(job.settings[group] for job in jobs if group in job.settings))
+    if key == "decay.every" and "plateau" not in chosen:
+        return f"decay={chosen} reads it only with decay.staircase=true"
     readers = [name for name in choices.readers(key) if name not in chosen.split(",")]
     if not readers or len(readers) > 4:
         return f"{group}={chosen} does not read it with these settings. Leave it out"

@@ -1,6 +1,6 @@
 """Reading from Hydra's own config how a sweep was launched."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,7 @@ from hydra.types import RunMode
 from omegaconf import OmegaConf
 
 from lrsweep.config.concealed import conceal, revealed, texts
-from lrsweep.config.origin import CONF, Origin
+from lrsweep.config.origin import CONF, Memory, Origin
 from lrsweep.files import relative, to_yaml, write_text
 from lrsweep.launch.compose import runtime, typed
 from lrsweep.masking import note_variables
@@ -22,7 +22,7 @@ class Caller:
 
     program: tuple[str, ...] = ("lrsweep", "run")
     conf: Path = CONF
-    pickled: bytes | None = None  # a factory that exists only in the caller's memory
+    memory: Memory = field(default_factory=Memory)
 
 
 def origin_of(hydra: Any, caller: Caller) -> Origin:
@@ -46,7 +46,7 @@ def origin_of(hydra: Any, caller: Caller) -> Origin:
         configs=configs,
         multirun=multirun,
         searched=not hydra.sweeper._target_.endswith(_GRID_SWEEPERS),
-        pickled=caller.pickled,
+        memory=caller.memory,
         environment=revealed(dict(hydra.job.env_set)),
         recorded_environment=_recorded_environment(OmegaConf.to_container(hydra.job)),
     )

@@ -32,6 +32,7 @@ class Outcome:
     folder: Path
     studies: Sequence[Study] = ()
     answer: Answer | None = None  # of a search
+    rates: Sequence[float] = ()  # that a range test suggests
     problem: str | None = None  # why the exit status is 1, if it is
 
 
@@ -79,7 +80,7 @@ class Session:
         """Once the sweep has been closed."""
         summary = self._summary
         return Outcome(
-            self.sweep.origin.folder, summary.studies, summary.answer, self.sweep.problem
+            self.sweep.origin.folder, summary.studies, summary.answer, problem=self.sweep.problem
         )
 
 

@@ -108,11 +108,12 @@ def _errors(records: Sequence[Record]) -> Counter[str]:
 
 def _use(trial: Record) -> dict[str, Any]:
     folder = relative(trial.folder, trial.home)
+    known = optimizers.OPTIMIZERS.get(trial.settings["optimizer"])
     return {
         "trial": trial,
         "folder": repr(folder),
-        "optimizer": optimizers.OPTIMIZERS[trial.settings["optimizer"]].keras_class,
-        "arguments": optimizers.arguments(trial.settings),
+        "optimizer": known and known.keras_class,
+        "arguments": known and optimizers.arguments(trial.settings),
         "replay": command(["lrsweep", "replay"], [folder]),
         "repeat": command(trial.program, trial.overrides),
     }

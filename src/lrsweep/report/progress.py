@@ -6,6 +6,7 @@ from contextlib import closing
 from lrsweep.config import naming
 from lrsweep.engine import tree
 from lrsweep.engine.listener import Batch, Listener, Training
+from lrsweep.report import task_notes
 from lrsweep.report.sentences import IGNORED_BATCH_SIZE
 from lrsweep.report.terminal import Bar, Terminal, count
 from lrsweep.store.records import Record
@@ -25,13 +26,13 @@ class Progress(Listener):
         self._terminal, self._merged = terminal, merged
         self._batches = self._trials = 0
         self._varying: set[str] = set()
+        self._said: set[str] = set()
         self._bar: Bar | None = None
 
     def planned(self, batch: Batch) -> None:
-        if not self._batches:
-            if self._merged is not None:
-                self._say_plan(batch, self._merged)
-            self._say_notes(batch)
+        if not self._batches and self._merged is not None:
+            self._say_plan(batch, self._merged)
+        self._say_notes(batch)
         self._batches += 1
         self._trials += len(batch.trials)
         self._varying |= set(naming.varying([t.job.settings for t in batch.trials]) or ["lr"])
@@ -91,14 +92,13 @@ class Progress(Listener):
             say(f"  {count(to_train, 'step')} to train")
 
     def _say_notes(self, batch: Batch) -> None:
-        say = self._terminal.say
-        for note in dict.fromkeys(note for trial in batch.trials for note in trial.probe.notes):
-            say(f"  {note}", prose=True)
+        for note in task_notes.notes(batch):
+            if note not in self._said:
+                self._said.add(note)
+                self._terminal.say(f"  {note}", prose=True)
         sizes = ((trial.job.settings["batch_size"], trial.probe.batches) for trial in batch.trials)
-        if ignores_batch_size(sizes):
+        if not self._batches and ignores_batch_size(sizes):
             self._terminal.warn(IGNORED_BATCH_SIZE)
-        for reason in {trial.probe.why_not_reusable for trial in batch.pending} - {None}:
-            say(f"  The task is retrained at every launch, because {reason}.", prose=True)
 
 
 class Steps(Listener):

@@ -32,10 +32,14 @@ def canonical(key: str, value: object) -> int | str:
     raise InputError(f"{key}={value}: use steps (100), epochs (2ep) or a share of the run (10%).")
 
 
-def steps(duration: int | str, steps_per_epoch: int, epochs: int) -> int:
-    """A duration in steps, worked out exactly and rounded half up."""
+def exact(duration: int | str, steps_per_epoch: int, epochs: int) -> Fraction:
+    """A duration in steps, which need not be whole."""
     if not (parsed := quantity(duration)):
-        return int(duration)
+        return Fraction(duration)
     number, unit = parsed
-    exact = number * steps_per_epoch * (1 if unit == "ep" else Fraction(epochs, 100))
-    return math.floor(exact + Fraction(1, 2))
+    return number * steps_per_epoch * (1 if unit == "ep" else Fraction(epochs, 100))
+
+
+def steps(duration: int | str, steps_per_epoch: int, epochs: int) -> int:
+    """Rounded half up."""
+    return math.floor(exact(duration, steps_per_epoch, epochs) + Fraction(1, 2))

@@ -1,7 +1,8 @@
 """The families of schedules.
 
-`t` counts steps from 0 after the warm-up. A family's other parameters are the `decay.*` keys that
-it reads, with durations in steps and `end_lr` as a rate.
+`t` is the decay's clock, in steps. A family's other parameters are the `decay.*` keys that it
+reads, with durations in steps and `end_lr` as a rate. `rates.py` does what all have in common: the
+warm-up, the clock, the staircase and the floor.
 """
 
 import inspect
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 Vector = NDArray[np.float64]
 
 DURATIONS = ("every", "over", "cooldown", "peak_at")
+CLASSIC = ("exponential", "polynomial", "natural_exp", "inverse_time")
 FAMILIES: dict[str, Callable[..., Vector]] = {}
 COOLDOWNS: dict[str, Callable[[Vector], Vector]] = {
     "linear": lambda done: 1 - done,
@@ -28,8 +30,9 @@ def family(function: Callable[..., Vector]) -> Callable[..., Vector]:
     return function
 
 
-def _stairs(t: Vector, every: int, staircase: bool) -> Vector:
-    return t // every * every if staircase else t
+def periods(t: Vector, every: float) -> Vector:
+    """The whole ones so far. The nudge keeps rounding from ending one of 2.4 epochs a step late."""
+    return np.floor(t / every + 1e-9)
 
 
 def _glide(start: float | Vector, end: float, done: Vector, shape: str) -> Vector:
@@ -37,21 +40,21 @@ def _glide(start: float | Vector, end: float, done: Vector, shape: str) -> Vecto
 
 
 @family
-def exponential(t: Vector, lr: float, rate: float, every: int, staircase: bool) -> Vector:
+def exponential(t: Vector, lr: float, rate: float, every: float) -> Vector:
     """lr * rate^(t / every)"""
-    return lr * np.power(rate, _stairs(t, every, staircase) / every)
+    return lr * np.power(rate, t / every)
 
 
 @family
-def natural_exp(t: Vector, lr: float, rate: float, every: int, staircase: bool) -> Vector:
+def natural_exp(t: Vector, lr: float, rate: float, every: float) -> Vector:
     """lr * exp(-rate * t / every)"""
-    return lr * np.exp(-rate * _stairs(t, every, staircase) / every)
+    return lr * np.exp(-rate * t / every)
 
 
 @family
-def inverse_time(t: Vector, lr: float, rate: float, every: int, staircase: bool) -> Vector:
+def inverse_time(t: Vector, lr: float, rate: float, every: float) -> Vector:
     """lr / (1 + rate * t / every)"""
-    return lr / (1 + rate * _stairs(t, every, staircase) / every)
+    return lr / (1 + rate * t / every)
 
 
 @family
@@ -61,13 +64,10 @@ def polynomial(
     over: int,
     end_lr: float,
     cycle: bool,
-    staircase: bool,
-    every: int = 1,
     rate: float = 1,
     power: float | None = None,
 ) -> Vector:
     """(lr - end) * (1 - t / over)^power + end. With `cycle`, `over` grows whenever t passes it."""
-    t = _stairs(t, every, staircase)
     horizon = over * np.maximum(1, np.ceil(t / over)) if cycle else over
     left: Vector = 1 - np.minimum(t / horizon, 1)
     return (lr - end_lr) * left ** (power or rate) + end_lr
@@ -93,11 +93,12 @@ def cosine(t: Vector, lr: float, over: int, end_lr: float) -> Vector:
 
 @family
 def cosine_restarts(
-    t: Vector, lr: float, every: int, t_mul: float, m_mul: float, end_lr: float
+    t: Vector, lr: float, every: float, t_mul: float, m_mul: float, end_lr: float
 ) -> Vector:
     """Cosine i lasts every * t_mul^i steps and starts (lr - end) * m_mul^i above the end."""
     if t_mul == 1:
-        period, done = t // every, t % every / every
+        period = periods(t, every)
+        done = t / every - period
     else:
         # The nudge keeps a rounded logarithm from putting a restart one step late.
         period = np.floor(np.log1p(t / every * (t_mul - 1)) / np.log(t_mul) + 1e-11)
@@ -133,14 +134,32 @@ def one_cycle(t: Vector, lr: float, over: int, peak_at: int) -> Vector:
 
 
 @family
-def cyclic(t: Vector, lr: float, every: int, end_lr: float) -> Vector:
+def cyclic(t: Vector, lr: float, every: float, end_lr: float) -> Vector:
     """end + (lr - end) * (1 - |t / every mod 2 - 1|)"""
     return _glide(lr, end_lr, np.abs(t / every % 2 - 1), "linear")
 
 
 @family
+def inverse_sqrt(t: Vector, lr: float, warmup: int) -> Vector:
+    """lr * sqrt(W / (k + 1)), where k counts from the run's start and W is at least 1."""
+    return lr * np.sqrt(max(warmup, 1) / (t + warmup + 1))
+
+
+@family
+def plateau(t: Vector, lr: float) -> Vector:
+    """lr, until the rule in `plateau.py` lowers it."""
+    return constant(t, lr)
+
+
+@family
+def compiled(t: Vector, over: int, function: Callable[[Vector, int], Vector]) -> Vector:
+    """The rate or schedule that the model was compiled with."""
+    return function(t, over)
+
+
+@family
 def custom(t: Vector, over: int, function: Callable[[Vector, int], Vector]) -> Vector:
-    """The user's function of (t, T)."""
+    """The user's function."""
     return function(t, over)
 
 
@@ -149,14 +168,27 @@ def parameters(name: str) -> tuple[str, ...]:
     return tuple(inspect.signature(FAMILIES[name]).parameters)[1:]
 
 
+def keys(name: str) -> tuple[str, ...]:
+    """All that a family can read: `lr`, and those under `decay.`."""
+    own = set(parameters(name)) - {"warmup"}
+    if name == "plateau":
+        return (*own, "rate", "patience", "min_delta", "monitor", "min_lr")
+    if name == "compiled":
+        own = set()
+    if name == "custom":
+        own.add("lr")  # if the function takes it, which only a worker can tell
+    if name not in ("constant", "piecewise", "inverse_sqrt"):  # their shapes ignore the clock
+        own.add("clock")
+    return (*own, "staircase", "every", "min_lr")
+
+
 def keys_read(decay: Mapping[str, Any]) -> list[str]:
-    """Which of `lr` and the `decay.*` keys take effect, given the values of all of them."""
-    ignored = set()
-    if decay["name"] == "polynomial":
-        if decay["power"] is not None:
-            ignored.add("rate")
-        if not decay["staircase"]:
-            ignored.add("every")
-    if decay["name"] == "piecewise" and decay["values"] is not None:
+    """Those that take effect, given the values of all of them."""
+    name, ignored = decay["name"], set()
+    if not decay["staircase"] and "every" not in parameters(name):
+        ignored.add("every")
+    if name == "polynomial" and decay["power"] is not None:
+        ignored.add("rate")
+    if name == "piecewise" and decay["values"] is not None:
         ignored |= {"lr", "rate"}
-    return [key for key in parameters(decay["name"]) if key not in ignored]
+    return [key for key in keys(name) if key not in ignored]

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lrsweep.config import naming
 from lrsweep.config.jobs import Job
 from lrsweep.schedules.rates import Rates
 
@@ -23,7 +24,7 @@ class Shape:
 
     @property
     def family(self) -> str:
-        return str(self.job.settings["decay"])
+        return naming.family(self.job.settings)
 
     @property
     def steps(self) -> int:

@@ -91,7 +91,7 @@ class Launches:
             trial: [
                 snapshot
                 for snapshot in by_key[snapshot_key(trial.lineage, machine)]
-                if snapshot.leads_to(trial.schedule.rates)
+                if snapshot.is_on_the_way_of(trial)
             ]
             for trial in trials
         }

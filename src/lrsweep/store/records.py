@@ -54,7 +54,7 @@ class Record:
     batches: str = ""
     purpose: Purpose = "grid"
     environment: Mapping[str, str] = field(default_factory=dict)  # hydra.job.env_set
-    schedule_version: str = ""  # of a custom schedule, whose settings do not tell its rates
+    schedule_version: str = ""  # of the user's own schedule, whose settings do not tell its rates
     status: Status = "interrupted"
     steps: int = 0  # trained so far, and so its rows
     reused: bool = False
@@ -68,6 +68,7 @@ class Record:
     @classmethod
     def of(cls, trial: Trial, origin: Origin, purpose: Purpose) -> "Record":
         job, probe = trial.job, trial.probe
+        is_the_user_s = job.settings["decay"] in ("custom", "compiled")
         return cls(
             folder=job.folder,
             home=origin.home,
@@ -90,7 +91,7 @@ class Record:
             batches=probe.batches,
             purpose=purpose,
             environment=origin.recorded_environment,
-            schedule_version=trial.schedule.digest if "decay.function" in job.settings else "",
+            schedule_version=trial.schedule.digest if is_the_user_s else "",
         )
 
     def ended(self, history: History, validated: Iterable[str]) -> "Record":

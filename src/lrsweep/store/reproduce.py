@@ -93,7 +93,7 @@ def write(
         python=platform.python_version(),
         subcommand=origin.subcommand,
         arguments=arguments,
-        warning=warning if origin.pickled else "",
+        warning=warning if origin.memory.factory else "",
     )
     write_text(folder / names.SCRIPT, script)  # first, as it marks the folder as lrsweep's
     for flag in _FLAGS[: len(origin.configs)]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lrsweep.files import atomic
+from lrsweep.schedules.families import CLASSIC
 from lrsweep.store import names
 from lrsweep.store.records import Record
 from lrsweep.trials.history import History
@@ -28,7 +29,7 @@ def write_rows(record: Record, history: History) -> None:
     write_csv(record.folder / names.ROWS, [*_COLUMNS, *metrics], rows)
 
     settings = record.settings
-    if "decay.staircase" in settings:
+    if settings["decay"] in CLASSIC:
         factor = settings.get("decay.rate") or settings["decay.power"]
         sheet = names.SHEET.format(f"decay_rate={factor},staircase={settings['decay.staircase']}")
         write_csv(

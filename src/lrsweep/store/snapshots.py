@@ -14,6 +14,7 @@ from lrsweep.digests import digest
 from lrsweep.files import atomic, is_whole_zip
 from lrsweep.schedules.rates import Rates
 from lrsweep.trials.history import History, Machine
+from lrsweep.trials.trial import Trial
 
 
 def snapshot_key(lineage: str, machine: Machine) -> str:
@@ -49,8 +50,18 @@ class Snapshot:
     def step(self) -> int:
         return int(self.path.name.split("-")[1])
 
-    def leads_to(self, rates: Rates) -> bool:
+    def is_on_the_way_of(self, trial: Trial) -> bool:
+        if trial.rule and not self.intact():
+            return False
+        rates = self.reached_by(trial).schedule.rates
         return digest(rates[: self.step]) == self.path.name.split("-")[2]
+
+    def reached_by(self, trial: Trial) -> Trial:
+        """The trial with what its rule, if it has one, makes of the history in here."""
+        if trial.rule is None:
+            return trial
+        with self.open(trial.schedule.rates) as (history, _):
+            return trial.after(history)
 
     def intact(self) -> bool:
         return is_whole_zip(self.path)

@@ -19,6 +19,7 @@ from lrsweep.files import atomic, is_whole_zip, write_text
 from lrsweep.store import names
 from lrsweep.store.launches import Launches
 from lrsweep.store.snapshots import Snapshot
+from lrsweep.store.tasks import Tasks
 from lrsweep.trials.history import History, Machine
 from lrsweep.trials.trial import Trial
 
@@ -32,6 +33,7 @@ class Store:
         self.id = digest(socket.gethostname(), str(self._root))
         self.datasets = Datasets(home, self._root / "data")
         self.launches = Launches(self._root / "live", lambda: self.lock("launches"))
+        self.tasks = Tasks(self._root / "tasks")
         marker = self._root / "format"
         found = marker.read_text(errors="replace").strip() if marker.exists() else ""
         if found.isdecimal() and int(found) > FORMAT:
@@ -93,7 +95,7 @@ class Store:
         with self.lock("launches"):
             if self.launches.any_live():
                 raise InputError("A sweep is running in this folder. Clean when it has ended.")
-            for folder in (self._root / name for name in ("results", "live", "data")):
+            for folder in (self._root / name for name in ("results", "tasks", "live", "data")):
                 freed += sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
                 with suppress(FileNotFoundError):
                     shutil.rmtree(folder)

@@ -65,7 +65,7 @@ def carry_on(course: Course, earlier: Sequence[Record], job_of: JobOf, baseline:
 def check_unchanged(course: Course, record: Record, job: Job) -> None:
     [trial] = course.sweep.plan([job]).trials
     moved = ("data.path", "workload.factory")  # the version shows whether they hold the same
-    changed = [key for key in varying([record.settings, job.settings]) if key not in moved]
+    changed = [key for key in varying([record.settings, trial.job.settings]) if key not in moved]
     if changed or trial.objective != record.objective:
         raise InputError(
             f"{record.sweep} has no trials with that {', '.join(changed) or 'objective'}. "

@@ -98,6 +98,8 @@ def _as_far_as_it_got(trial: Trial, record: Record) -> Trial:
 
 
 def _cost(trials: Sequence[Trial], works: Sequence[Work]) -> float:
+    # Where a rule will part a trial from the others is not known beforehand.
+    trials = [replace(trial, lineage=trial.id) if trial.rule else trial for trial in trials]
     full_steps = {trial: work.full_steps for trial, work in zip(trials, works, strict=True)}
     branches = (root.branch for root in tree.plan(trials, {}))
     return sum(branch.steps_to_train() / full_steps[branch.trials[0]] for branch in branches)

@@ -28,7 +28,7 @@ def preview(origin: Origin, jobs: Sequence[Job], store: Store, merged: int = 0) 
         batch = sweep.plan(jobs)
     progress.planned(batch)
 
-    distinct = {trial.schedule: trial for trial in batch.trials}.values()
+    distinct = {(trial.schedule, trial.rule): trial for trial in batch.trials}.values()
     keys = {*naming.varying([trial.job.settings for trial in distinct]), "lr"} - {"seed"}
     labelled = {naming.describe(trial.job.settings, keys): trial for trial in distinct}
     terminal.say()
@@ -53,7 +53,7 @@ def _draw(picture: Path, labelled: Mapping[str, Trial]) -> None:
 
     every = math.ceil(len(labelled) / _DRAWN)
     shown = dict(list(labelled.items())[::every])
-    styles = curves.styles([trial.job.settings["decay"] for trial in shown.values()])
+    styles = curves.styles([naming.family(trial.job.settings) for trial in shown.values()])
     drawn = [
         curves.Curve(label, *style, {"learning_rate": curves.rate_line(trial.schedule.rates)})
         for (label, trial), style in zip(shown.items(), styles, strict=True)

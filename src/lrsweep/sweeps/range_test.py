@@ -23,6 +23,7 @@ RISING = {
     "decay.rate": _HIGHEST / _LOWEST,
     "decay.every": "100%",
     "decay.staircase": False,
+    "decay.min_lr": 0,
 }
 
 

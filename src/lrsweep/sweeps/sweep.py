@@ -76,7 +76,7 @@ class Sweep:
             self._start_workers(jobs)
         self._tell(lambda listener: listener.planned(batch))
         if batch.pending:
-            self._workers.placement()  # a device that is missing refuses the sweep too
+            self._workers.check(trial.job.settings["optimizer"] for trial in batch.pending)
         self._claim(batch, jobs)
 
         for trial in batch.trials:
@@ -94,7 +94,8 @@ class Sweep:
             raise InputError("engine.* and tracking.* hold for a whole sweep. Give each one value.")
         self._start_workers_for_user_code(jobs)
         trials = self._prober.trials(jobs)
-        return Batch(trials, [trial for trial in trials if not self._store.has(trial)], purpose)
+        pending = [trial for trial in trials if not self._store.has(trial)]
+        return Batch(trials, pending, purpose, self._store.tasks.changed(pending))
 
     def delegate(self, jobs: Sequence[Job], launch: Callable[[], Returned]) -> Returned:
         """Have other processes run the jobs, each as its own sweep, and take in their records."""
@@ -156,6 +157,7 @@ class Sweep:
         self._workers.make_room(max(trial.probe.memory for trial in trials))
         pool, machine = self._workers.pool, self._workers.placement().machine
         live = self._store.launches.open()
+        self._store.tasks.remember(trials)
         resumed = self._store.adopt(trials, machine) if self._engine.reuse else {}
         roots = tree.plan(trials, resumed)
         training = Training(

@@ -8,7 +8,7 @@ from statistics import fmean, stdev
 from lrsweep.config import naming
 from lrsweep.config.jobs import Job
 from lrsweep.config.schema import SCHEDULE
-from lrsweep.config.settings import is_under
+from lrsweep.config.settings import RATES, is_under
 from lrsweep.digests import digest
 from lrsweep.errors import InputError
 from lrsweep.search import choice, rounds
@@ -39,8 +39,13 @@ def space_of(
     shapes = {}
     for trial in trials:
         arm = digest({k: v for k, v in trial.job.settings.items() if not is_under(k, SCHEDULE)})
-        shapes[arm, trial.schedule.digest] = Shape(trial.job, arm, trial.schedule.rates)
-    floors = [job.settings.get("decay.end_lr") for job in jobs]
+        if "lr" not in trial.job.settings:
+            raise InputError(
+                f"decay={naming.family(trial.job.settings)} reads no lr here, so there is no rate "
+                "to find. To compare with it, name it in baseline=."
+            )
+        shapes[arm, trial.schedule.digest, trial.rule] = Shape(trial.job, arm, trial.schedule.rates)
+    floors = [job.settings.get(key) for job in jobs for key in RATES]
     floor = max((end for end in floors if isinstance(end, float)), default=0)
     return Space(list(shapes.values()), [rate for rate in rates if rate >= floor], seeds)
 
@@ -98,14 +103,15 @@ def search(course: Course, space: Space, width: int) -> Scores:
 
 def with_baseline(works: Sequence[Work], baseline: Job, course: Course) -> list[Work]:
     """The baseline comes last, unless it is one of them."""
-    same = [_without_seed(work.job) == _without_seed(baseline) for work in works]
+    jobs = [*(work.job for work in works), baseline]
+    *others, trial = course.sweep.plan(jobs).trials  # which fills in a compiled model's defaults
+    same = [_without_seed(other.job) == _without_seed(trial.job) for other in others]
     roles = [
         replace(work, job=replace(work.job, role="both" if is_same else "contender"))
         for work, is_same in zip(works, same, strict=True)
     ]
     if any(same):
         return roles
-    [trial] = course.sweep.plan([baseline]).trials
     return [*roles, Work(replace(baseline, role="baseline"), trial.steps)]
 
 

@@ -1,143 +1,125 @@
-"""The user's own workload: calling the factory, checking its task, and fingerprinting it."""
+"""The user's own workload: one call of the factory, ready to train and to be probed."""
 
-import pickle
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator
 
-import keras
 import numpy as np
 import psutil
+import tensorflow as tf
 
 from lrsweep.config.naming import timestamp
-from lrsweep.config.settings import ARGUMENTS
-from lrsweep.digests import digest, digest_path
+from lrsweep.config.optimizers import resolved
 from lrsweep.errors import InputError
-from lrsweep.task import Task
-from lrsweep.training import defaults, feeds
-from lrsweep.training.graphs import StepGraph
+from lrsweep.training import factory
+from lrsweep.training.feeds import leaks, splits
+from lrsweep.training.feeds.arrays import ArrayFeed
+from lrsweep.training.feeds.iterated import IteratedFeed
+from lrsweep.training.feeds.pipeline import PipelineFeed
+from lrsweep.training.feeds.stream import StreamFeed
+from lrsweep.training.identity.task import Identity
 from lrsweep.training.keras_trainer import KerasTrainer
-from lrsweep.training.pipeline_feed import PipelineFeed
-from lrsweep.training.seeding import reseed
-from lrsweep.training.watched import Watched
-from lrsweep.trials import usercode
+from lrsweep.training.seeding import epoch_seed, reseed
+from lrsweep.training.steps import COMPUTED
+from lrsweep.trials.assigning import Assigner
 from lrsweep.trials.imports import Imports
 from lrsweep.trials.trial import Probe, Recipe
 
 
 class CustomTask:
-    """One call of the factory."""
-
     def __init__(
         self, recipe: Recipe, imports: Imports, steps_per_epoch: int | None = None
     ) -> None:
-        self._recipe, self._task = recipe, _call(recipe, imports)
-        listed = _listed_files(self._task, recipe.home)
+        self._settings, self._assigner = recipe.settings, Assigner(recipe.memory.values)
+        self.task = factory.call(recipe, imports, self._assigner)
         batch_size = recipe.settings["batch_size"]
-        self._feeds = feeds.of(self._task, batch_size, batch_size)
-        self._pipelines = [feed for feed in self._feeds.values() if isinstance(feed, PipelineFeed)]
-        self.trainer = KerasTrainer(self._task, self._feeds, recipe.settings, steps_per_epoch)
-        self._graphs = list(map(StepGraph, self.trainer.functions.values()))
-        for graph in self._graphs:
-            graph.check()
-        mapped = [file for feed in self._feeds.values() for file in feed.mapped]
-        self.watched = Watched([*listed, *mapped])
-
-        contents = [feed.content for feed in self._feeds.values()]
-        steps = [graph.digest() for graph in self._graphs]
-        self._sources = imports.sources()  # last, for modules that are imported on first use
-        self._version = self._version_of(listed, steps)
-        self.fingerprint = digest(self._version, steps, contents)
-
-    def _version_of(self, listed: Sequence[Path], steps: Sequence[str]) -> str:
-        """Without what depends on batch_size: a pipeline's batches, and steps for one size."""
-        specs = keras.tree.flatten([feed.spec for feed in self._pipelines])
-        has_fixed_batch_size = any(spec.shape.rank and spec.shape[0] for spec in specs)
-        return digest(
-            sorted(map(digest_path, self._sources)),
-            list(map(self.watched.content, listed)),
-            [feed.content for feed in self._feeds.values() if feed not in self._pipelines],
-            None if has_fixed_batch_size else steps,
-            self._task.steps_per_epoch,
-            list(self.trainer.metrics("validation")),
-            *map(np.asarray, self.trainer.task_variables),
-        )
+        self._feeds = splits.feeds_of(self.task, batch_size, batch_size)
+        self._check_stateful()
+        if any(isinstance(feed, PipelineFeed) for feed in self._feeds.values()):
+            reseed(epoch_seed(recipe.settings["seed"], 0, "model"))  # they were built on seed 0
+        self.trainer = KerasTrainer(self.task, self._feeds, recipe.settings, steps_per_epoch)
+        is_compiled = self.trainer.own_optimizer is not None
+        self.recipe = recipe.with_(optimizer=resolved(recipe.settings["optimizer"], is_compiled))
+        self.identity = Identity(self.task, self._feeds, self.trainer, recipe.home)
+        self.sources = imports.sources()  # last, for modules that are imported on first use
 
     def probe(self) -> Probe:
-        """Check what need not be checked again in every worker."""
-        for feed in self._feeds.values():
-            feed.check()
-        train, steps = self._feeds["train"], self._task.steps_per_epoch
-        if steps is not None and (train not in self._pipelines or steps < 1):
-            raise InputError(
-                f"Task.steps_per_epoch={steps}: it is the number of batches in a tf.data "
-                "training split. Leave it out for arrays."
-            )
-        validated = "validation" in self._feeds
-        changed = [file.stat().st_mtime for file in self._sources]
+        """Check what need not be checked again in every worker. That uses up any hidden state."""
+        trainer, train = self.trainer, self._feeds["train"]
+        batches = {
+            k: f.first_batches() for k, f in self._feeds.items() if isinstance(f, IteratedFeed)
+        }
+        unrepeatable = [
+            feed
+            for split, feed in self._feeds.items()
+            if isinstance(feed, PipelineFeed) and feed.first_batches() != batches[split]
+        ]
+        own, uses_own = trainer.own_optimizer, self.recipe.settings["optimizer"] == "compiled"
+        described = self.identity.describe(batches, unrepeatable, uses_own)
+        self._check_missing()
+        if self._settings["seed"] == 0:  # which every sweep probes
+            self._check_leaks(unrepeatable)
+        validation = trainer.evaluations.get("validation")
+        changed = [file.stat().st_mtime for file in self.sources]
         return Probe(
-            steps_per_epoch=self.trainer.steps_per_epoch,
-            fingerprint=self.fingerprint,
-            version=self._version,
+            steps_per_epoch=trainer.steps_per_epoch,
+            fingerprint=self.identity.fingerprint,
+            version=described.version,
+            parts=described.parts,
             memory=psutil.Process().memory_info().rss,
-            metrics=tuple(self.trainer.metrics("validation")) if validated else (),
-            sources=self._sources,
+            metrics=tuple(validation.names) if validation else (),
+            notes=tuple(self._notes()),
+            sources=self.sources,
+            code=self.identity.code(self.sources),
             code_date=timestamp(max(changed)) if changed else "",
-            batches=train.content if train in self._pipelines else "",
-            why_not_reusable=self._why_not_reusable(),
+            batches=batches["train"] if isinstance(train, IteratedFeed) else "",
+            compiled=own.describe() if own else None,
+            why_not_reusable=described.why_not_reusable,
+            why_whole=described.why_whole,
         )
 
-    def _why_not_reusable(self) -> str | None:
-        if self._recipe.pickled:
-            return "it is defined in a notebook or the running script, or was changed there"
-        if self._pipelines and self._task.files is None:
-            return "it uses tf.data and does not list its data in Task.files"
-        blind_spots = (graph.blind_spot() for graph in self._graphs)
-        return next(filter(None, blind_spots), None)
+    def _notes(self) -> Iterator[str]:
+        if isinstance(self._feeds["train"], StreamFeed):
+            yield "Task.train brings its own batches, so batch_size has no effect on it."
+        loss = self.trainer.steps["train"].loss
+        if loss not in ("loss", COMPUTED):
+            yield f'The train_step logs no "loss", so its {loss} stands for that.'
+        if self.task.model.run_eagerly:
+            yield "The steps are traced, despite run_eagerly: Python in them runs only once."
+        if assigned := self._assigner.assigned:
+            yield (
+                "These differ from their files in the calling process, and are taken from there: "
+                f"{', '.join(assigned)}. A printed command will not have them."
+            )
 
+    def _check_stateful(self) -> None:
+        size = self._settings["batch_size"]
+        layers = splits.stateful_layers(self.task.model)
+        states = tf.nest.flatten([getattr(layer, "states", None) for layer in layers])
+        wanted = next((state.shape[0] for state in states if state is not None), size)
+        for split, feed in self._feeds.items():
+            if layers and isinstance(feed, ArrayFeed) and (size != wanted or feed.examples % size):
+                raise InputError(
+                    f"The model's stateful layers take batches of exactly {wanted}. Set "
+                    f"batch_size={wanted}, and give Task.{split} a multiple of that many examples."
+                )
 
-def _listed_files(task: Task, home: Path) -> list[Path]:
-    listed = [home / file for file in task.files or ()]
-    if missing := [path for path in listed if not path.exists()]:
-        raise InputError(f"Task.files lists {missing[0]}, which does not exist.")
-    return listed
+    def _check_missing(self) -> None:
+        """A model may well mask them."""
+        for split, feed in self._feeds.items():
+            if isinstance(feed, ArrayFeed) and (missing := feed.first_missing()):
+                example, batch = missing
+                step = self.trainer.steps[split]
+                if not np.isfinite(step(batch)[step.loss]).all():
+                    raise InputError(
+                        f"Task.{split}: example {example} has a missing value (NaN), and so has "
+                        "its loss. Fill or remove such examples."
+                    )
 
-
-def _call(recipe: Recipe, imports: Imports) -> Task:
-    reference = recipe.settings["workload.factory"]
-    imports.reset(reference)
-    defaults.for_factory()
-    reseed(0)  # what a module draws on import is the same for every seed
-    if recipe.pickled:
-        factory = pickle.loads(recipe.pickled)
-    else:
-        factory = usercode.load("workload.factory", reference, recipe.code)
-    reseed(recipe.settings["seed"])
-    arguments = {
-        key.removeprefix(ARGUMENTS): value
-        for key, value in recipe.settings.items()
-        if key.startswith(ARGUMENTS)
-    }
-    return _checked(factory(**arguments), reference)
-
-
-def _checked(task: object, reference: str) -> Task:
-    if not isinstance(task, Task):
-        raise InputError(
-            f"workload.factory={reference} returned a {type(task).__name__}. "
-            "Return lrsweep.Task(model=..., loss=..., train=...)."
-        )
-    if not isinstance(task.model, keras.Model):
-        raise InputError(f"Task.model is a {type(task.model).__name__}. Pass a keras.Model.")
-    if getattr(task.model.train_step, "__func__", None) is not keras.Model.train_step:
-        raise InputError(
-            f"{type(task.model).__name__} has its own train_step, which lrsweep's loop would skip. "
-            "Move that logic into call(), compute_loss() or add_loss()."
-        )
-    if any(layer.compute_dtype == "float16" for layer in (task.model, *task.model.layers)):
-        raise InputError("float16 needs loss scaling, which lrsweep lacks. Use mixed_bfloat16.")
-    compiled = task.model.compiled and task.model.get_compile_config()
-    if compiled and compiled.get("loss_weights") and task.loss_weights is None:
-        raise InputError("lrsweep compiles the model anew. Pass its loss_weights to the Task.")
-    if isinstance(task.files, str | Path):
-        raise InputError(f"Task.files is one path. Pass a list: files=[{str(task.files)!r}].")
-    return task
+    def _check_leaks(self, unrepeatable: list[PipelineFeed]) -> None:
+        train = self._feeds["train"]
+        for split, feed in self._feeds.items():
+            if feed is train:
+                continue
+            if isinstance(feed, PipelineFeed) and feed not in unrepeatable:
+                leaks.check_held_out(feed)
+            if isinstance(train, IteratedFeed):
+                leaks.check_apart(train, split, feed)

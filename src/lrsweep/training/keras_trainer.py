@@ -1,6 +1,5 @@
-"""The trainer of Keras models. Its steps are traced once, and the rates are an input."""
+"""The trainer of Keras models. Their own steps are traced once, and the rates are an input."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -15,12 +14,13 @@ from lrsweep.config.schema import Settings
 from lrsweep.errors import InputError
 from lrsweep.schedules.rates import Rates
 from lrsweep.task import Task
-from lrsweep.training import graphs, optimizers
-from lrsweep.training.feeds import Feed
+from lrsweep.training import compiled, steps
+from lrsweep.training.evaluation import Evaluation
+from lrsweep.training.feeds.feed import Feed, Place
+from lrsweep.training.identity import graphs
 from lrsweep.training.seeding import epoch_seed
+from lrsweep.training.steps import Step
 from lrsweep.training.trainer import State
-
-_PREFIXES = {"validation": "val", "test": "test"}
 
 
 class KerasTrainer:
@@ -36,42 +36,26 @@ class KerasTrainer:
         for_saving: Callable[[Any], Any] = lambda model: model,
     ) -> None:
         """With `weights_for`, a seed changes only those weights, so one trace serves all seeds."""
-        self._task, self._model, self._feeds = task, task.model, feeds
+        self._model, self._feed = task.model, feeds["train"]
         self._weights_for, self._for_saving = weights_for, for_saving
         self._known_steps = steps_per_epoch or task.steps_per_epoch
-        self._feed = self._feeds["train"]
-        if task.class_weight and len(self._feed.spec) == 3:
-            raise InputError("The task has both class_weight and sample weights. Keep one.")
+        self.own_optimizer = compiled.own_optimizer(task.model)
+        self._optimizer = compiled.prepare(task, self.own_optimizer, settings)
+        self._has_own_step = steps.is_overridden(task.model, "train_step")
+        if not (self._model.built or self._has_own_step):
+            self._build_model()
 
-        self._model.compile(
-            optimizer=None,
-            loss=task.loss,
-            loss_weights=task.loss_weights,
-            metrics=task.metrics or None,
-        )
-        if not self._model.built:
-            self._model(self._first_batch()[0])
-        if not self._model.trainable_variables:
-            raise InputError("The model has no trainable weights. Unfreeze a layer.")
-        self._optimizer = optimizers.build(settings, self._model.trainable_variables)
+        self.evaluations = self._trace_evaluations(feeds)
+        self._step = self._trace_training(task)
+        self.steps = {"train": self._step} | {k: e.step for k, e in self.evaluations.items()}
+        self._reset_metrics = tf.function(self._reset, autograph=False)
 
-        gradients = tf.function(self._gradients, autograph=False)
-        test_step = tf.function(self._test_step, autograph=False)
-        # What the task computes on a batch of each split. The optimizer is no part of these.
-        self.functions = {
-            name: (test_step if name in _PREFIXES else gradients).get_concrete_function(feed.spec)
-            for name, feed in self._feeds.items()
-        }
-        self._train_chunk = tf.function(
-            self._steps,
-            input_signature=[self._feed.chunk_spec, tf.TensorSpec([None], tf.float32)],
-            autograph=False,
-        )
-        self._reset_metrics = tf.function(self._model.reset_metrics, autograph=False)
-        self._read_metrics = tf.function(self._model.get_metrics_result, autograph=False)
         # The optimizer moves a weight that no step reads, too.
         own = [variable.value for variable in self._model.variables]
-        self.task_variables = graphs.variables(self.functions.values(), own)
+        touched = graphs.variables([step.function for step in self.steps.values()], own)
+        of_optimizer = set(map(id, self._optimizer.variables))
+        self.task_variables = [v for v in touched if id(v) not in of_optimizer]
+        self._check_optimizer(touched)
         self._variables = [*self.task_variables, *self._optimizer.variables]
         self._initial = self.state()
         self._seed = 0
@@ -81,29 +65,58 @@ class KerasTrainer:
         """Not before it is needed, since a pipeline may have to be counted."""
         return self._known_steps or self._feed.steps
 
-    def _first_batch(self) -> Any:
-        batch = next(self._feed.batches(), None)
-        if batch is None:
-            raise InputError("Task.train yields no batches.")
-        return batch
+    def _build_model(self) -> None:
+        """Outside a trace, where a layer such as `Normalization` would keep tensors of it."""
+        try:
+            batch = self._feed.take(next(self._feed.chunks(0)), 0)
+        except tf.errors.OutOfRangeError:
+            raise InputError("Task.train yields no batches.") from None
+        with keras.StatelessScope():
+            self._model(keras.utils.unpack_x_y_sample_weight(batch)[0])
 
-    def _gradients(self, batch: Any) -> Any:
-        x, y, weights = keras.utils.unpack_x_y_sample_weight(batch)
-        if self._task.class_weight:
-            weights = _class_weights(y, dict(self._task.class_weight))
-        with tf.GradientTape() as tape:
-            predicted = self._model(x, training=True)
-            loss = self._model.compute_loss(x, y, predicted, weights)
-        return tf.cast(loss, tf.float32), tape.gradient(loss, self._model.trainable_variables)
+    def _trace_evaluations(self, feeds: Mapping[str, Feed]) -> dict[str, Evaluation]:
+        by_spec: dict[str, Step] = {}
+        evaluations = {}
+        for split in (split for split in feeds if split != "train"):
+            spec = feeds[split].spec
+            if repr(spec) not in by_spec:
+                by_spec[repr(spec)] = Step(self._model, "test_step", self._model.test_step, spec)
+            evaluations[split] = Evaluation(split, by_spec[repr(spec)], feeds[split])
+        return evaluations
 
-    def _test_step(self, batch: Any) -> None:
-        self._model.test_step(batch)
+    def _trace_training(self, task: Task) -> Step:
+        """A trace that has to make variables is repeated, so they are made first where they can."""
+        model, optimizer = self._model, self._optimizer
+        is_built = all(layer.built for layer in model._flatten_layers())
+        if is_built and not self._has_own_step and not optimizer.keras.built:
+            optimizer.build(model.trainable_weights)
+        return steps.train_step(model, self._feed.spec, task.class_weight)
 
-    def _steps(self, chunk: Any, rates: Any) -> Any:
+    def _check_optimizer(self, touched: list[Any]) -> None:
+        if any(v.name.endswith("/iteration:0") for v in self.task_variables):
+            raise compiled.several_optimizers(self._model)
+        if not any(variable is self._optimizer.rate.value for variable in touched):
+            raise InputError(
+                "No rate would change this model: it has no trainable weights, or its train_step "
+                "does not use its optimizer. Unfreeze a layer, or apply self.optimizer."
+            )
+
+    def _reset(self) -> None:
+        self._model.reset_metrics()
+        listed = {id(v.value) for metric in self._model.metrics for v in metric.variables}
+        _zero([v for step in self.steps.values() for v in step.tallies if id(v) not in listed])
+
+    @cached_property
+    def _train_chunk(self) -> Any:
+        function = tf.function(self._train, autograph=False)
+        return function.get_concrete_function(self._feed.chunk_spec, tf.TensorSpec([None]))
+
+    def _train(self, chunk: Any, rates: Any) -> Any:
         def step(index: Any, _: Any, losses: Any) -> Any:
-            loss, gradients = self.functions["train"](self._feed.take(chunk, index))
-            self._optimizer.learning_rate.assign(rates[index])
-            self._optimizer.apply(gradients, self._model.trainable_variables)
+            self._optimizer.rate.assign(rates[index])
+            _zero(self._step.running.get(self._step.loss, []))  # for the loss of this batch alone
+            logs = self._step(self._feed.take(chunk, index))
+            loss = tf.cast(tf.reduce_mean(logs[self._step.loss]), tf.float32)
             return index + 1, loss, losses.write(index, loss)
 
         def go_on(index: Any, loss: Any, _: Any) -> Any:
@@ -115,22 +128,27 @@ class KerasTrainer:
     def restore(self, seed: int, step: int, state: Iterator[NDArray[Any]] | None) -> None:
         self._seed = seed
         for variable, value in zip(self._variables, state or self._initial, strict=True):
-            variable.assign(value)
+            # NumPy reads bfloat16 back from a file as bare bytes.
+            is_bare = value.dtype.kind == "V"
+            variable.assign(value.view(variable.dtype.as_numpy_dtype) if is_bare else value)
         if state is None and self._weights_for:
             self._model.set_weights(self._weights_for(seed))
-        self._feed.seek(*self._locate(step))
+            self._optimizer.start_from_weights()
+        self._feed.seek(self._place(step))
 
-    def _locate(self, step: int) -> tuple[int, int]:
+    def _place(self, step: int) -> Place:
         epoch, within = divmod(step, self.steps_per_epoch)
-        return epoch_seed(self._seed, epoch), within
+        return Place(step, within, epoch_seed(self._seed, epoch), epoch_seed(self._seed, 0))
 
     def advance(self, step: int, rates: Rates) -> NDArray[np.float32]:
         losses = np.full(len(rates), np.nan, np.float32)
         at = 0
         while at < len(rates):
-            seed, within = self._locate(step + at)
-            wanted = min(len(rates) - at, self.steps_per_epoch - within)
-            chunk, count = self._feed.chunk(seed, within, wanted)
+            place = self._place(step + at)
+            if self._has_own_step and not place.within:  # which may read its metrics
+                self._reset_metrics()
+            wanted = min(len(rates) - at, self.steps_per_epoch - place.within)
+            chunk, count = self._feed.chunk(place, wanted)
             try:
                 losses[at : at + count] = self._train_chunk(chunk, rates[at : at + count])
             except tf.errors.OutOfRangeError:
@@ -145,44 +163,20 @@ class KerasTrainer:
         return losses
 
     def evaluate(self, split: str, step: int) -> dict[str, float]:
-        if split not in self._feeds:
+        if split not in self.evaluations:
             return {}
         self._reset_metrics()
-        seed = epoch_seed(self._seed, step // self.steps_per_epoch, split)
-        for batch in self._feeds[split].batches(seed):
-            self.functions[split](batch)
-        return self.metrics(split)
-
-    def metrics(self, split: str) -> dict[str, float]:
-        """The metrics as they stand, under names that MLflow accepts."""
-        values = self._read_metrics()
-        found: dict[str, float] = {}
-        for name in sorted(values, key=lambda name: name != "loss"):
-            key = re.sub(r"\W", "_", f"{_PREFIXES[split]}_{name}")
-            numbers = np.ravel(values[name]).tolist()
-            if len(numbers) == 1:
-                found[key] = numbers[0]
-            else:  # a score for each class
-                found |= {f"{key}_{at}": number for at, number in enumerate(numbers)}
-        return found
+        with self._optimizer.averaged():
+            return self.evaluations[split](epoch_seed(self._seed, step, split))
 
     def state(self) -> State:
-        return [variable.numpy() for variable in self._variables]
+        return [np.asarray(variable.numpy()) for variable in self._variables]
 
     def save(self, path: Path) -> None:
-        self._model.compiled = False  # so that loading needs neither the loss nor the metrics
-        try:
+        with self._optimizer.averaged(), compiled.uncompiled(self._model):
             self._for_saving(self._model).save(path)
-        finally:
-            self._model.compiled = True
 
 
-def _class_weights(y: Any, by_class: dict[int, float]) -> Any:
-    """As in `fit`: labels may be indices or one-hot, and an unlisted class weighs 1."""
-    if tf.nest.is_nested(y):
-        raise InputError("class_weight needs a model with one output. Use sample weights.")
-    if y.shape.rank > 1:
-        y = y[..., 0] if y.shape[-1] == 1 else tf.argmax(y, axis=-1)
-    table = [float(by_class.get(label, 1)) for label in range(int(max(by_class)) + 2)]
-    labels = tf.cast(tf.round(tf.cast(y, tf.float32)), tf.int32)
-    return tf.gather(table, tf.minimum(labels, len(table) - 1))
+def _zero(variables: list[Any]) -> None:
+    for variable in variables:
+        variable.assign(tf.zeros(variable.shape, variable.dtype))

@@ -23,7 +23,7 @@ class Loop:
         self._stride = trainer.first_stride
 
     def train(self, segment: Segment) -> Trained:
-        """Train until the rates end, the loss stops being finite, or the time is up."""
+        """Train until the rates end or part, the loss stops being finite, or the time is up."""
         began = time.monotonic()
         self._watched.verify()
         history = self._restore(segment)
@@ -49,12 +49,17 @@ class Loop:
 
     def _advance(self, segment: Segment, history: History, budget: float) -> History:
         deadline = time.monotonic() + budget
-        end, validates = len(segment.rates), bool(segment.probe.metrics)
-        epoch = segment.steps_per_epoch
+        rates, epoch = segment.rates, segment.steps_per_epoch
+        validates, reacts = bool(segment.probe.metrics), any(segment.rules)
+        machines = tuple(dict.fromkeys([*history.machines, self._machine]))
         losses, validation, step = [history.losses], list(history.validation), history.steps
-        while step < end:
-            stop = (step // epoch + 1) * epoch if validates else end
-            losses.append(self._take_stride(step, segment.rates[step:stop], budget))
+
+        def so_far() -> History:
+            return History(rates[:step], np.concatenate(losses), tuple(validation), {}, machines)
+
+        while step < len(rates):
+            stop = (step // epoch + 1) * epoch if validates or reacts else len(rates)
+            losses.append(self._take_stride(step, rates[step:stop], budget))
             step += len(losses[-1])
             if not np.isfinite(losses[-1][-1]):
                 break
@@ -62,12 +67,14 @@ class Loop:
                 validation.append(self._trainer.evaluate("validation", step))
                 if not np.isfinite(validation[-1]["val_loss"]):
                     break
+            if reacts and step == stop:
+                wanted = [rule.rates(rates, so_far()) if rule else rates for rule in segment.rules]
+                if any(not np.array_equal(each, wanted[0]) for each in wanted):
+                    break
+                rates = wanted[0]
             if time.monotonic() > deadline:
                 break
-        machines = tuple(dict.fromkeys([*history.machines, self._machine]))
-        return History(
-            segment.rates[:step], np.concatenate(losses), tuple(validation), {}, machines
-        )
+        return so_far()
 
     def _take_stride(self, step: int, rates: Rates, budget: float) -> NDArray[np.float32]:
         """The losses of the first of these steps, up to one that is not finite."""

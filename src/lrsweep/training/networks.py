@@ -12,7 +12,8 @@ from lrsweep.config.schema import Settings
 from lrsweep.data import splits
 from lrsweep.data.description import Description
 from lrsweep.task import Task
-from lrsweep.training import feeds, raw_inputs
+from lrsweep.training import raw_inputs
+from lrsweep.training.feeds.splits import feeds_of
 from lrsweep.training.keras_trainer import KerasTrainer
 from lrsweep.training.trainer import State
 
@@ -37,7 +38,7 @@ def trainer(settings: Settings, folder: Path) -> KerasTrainer:
     arrays: dict[str, Any] = {name: splits.load(folder, name) for name in data.sizes}
     task = Task(model=network(settings, data, 0), loss=loss, metrics=metrics, **arrays)
     for_saving = partial(raw_inputs.wrap, data=data)
-    fed = feeds.of(task, settings["batch_size"], _EVALUATION_BATCH)
+    fed = feeds_of(task, settings["batch_size"], _EVALUATION_BATCH)
     return KerasTrainer(task, fed, settings, weights_for=weights_for, for_saving=for_saving)
 
 

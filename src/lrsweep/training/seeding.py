@@ -1,13 +1,18 @@
 """Seeding Python, NumPy, Keras and TensorFlow, as often as once an epoch."""
 
-from collections.abc import Iterator
+import inspect
+import random
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, wraps
+from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 from tensorflow.python import pywrap_tfe
 
-_STREAMS = ("train", "validation", "test")
+_STREAMS = ("train", "validation", "test", "model")
 _used: set[int] = set()
 
 
@@ -29,6 +34,26 @@ def reseed(seed: int) -> None:
         with _kernels_kept():
             keras.utils.set_random_seed(seed)
     _used.add(seed)
+
+
+@cache
+def seed_unseeded_ops() -> None:
+    """These ignore the global seed unless they have one too, which op determinism refuses."""
+    for module, name in (
+        (tf.image, "sample_distorted_bounding_box"),
+        (tf.nn, "fractional_max_pool"),
+        (tf.nn, "fractional_avg_pool"),
+    ):
+        setattr(module, name, _seeded(getattr(module, name)))
+
+
+def _seeded(op: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(op)
+    def seeded(*arguments: Any, **keywords: Any) -> Any:
+        given = inspect.signature(op).bind(*arguments, **keywords).arguments
+        return op(**{**given, "seed": given.get("seed") or random.randrange(1, 2**31)})
+
+    return seeded
 
 
 @contextmanager

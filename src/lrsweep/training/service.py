@@ -2,20 +2,30 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from lrsweep.digests import digest
 from lrsweep.engine.requests import Describe, Placement, Segment
 from lrsweep.errors import InputError, WorkerError
-from lrsweep.training import defaults, devices, networks
+from lrsweep.training import compiled, defaults, devices, factory, networks, optimizers
 from lrsweep.training.custom import CustomTask
 from lrsweep.training.loop import Loop
 from lrsweep.training.quadratic import QuadraticTrainer
 from lrsweep.training.trainer import Trainer
 from lrsweep.training.watched import Watched
 from lrsweep.trials import usercode, workloads
+from lrsweep.trials.assigning import Assigner
+from lrsweep.trials.custom_schedule import CustomSchedule
 from lrsweep.trials.imports import Imports
-from lrsweep.trials.requests import CustomRates, FingerprintTask, ProbeTask, Request
+from lrsweep.trials.requests import (
+    CompiledRates,
+    Computed,
+    CustomRates,
+    FingerprintTask,
+    ProbeTask,
+    Request,
+)
 from lrsweep.trials.trial import Probe, Recipe
 
 _Built = tuple[Trainer, Watched]
@@ -47,9 +57,9 @@ class Service:
     def _answer(self, request: Request[Any], placement: Placement) -> object:
         match request:
             case Describe():
-                return placement
+                return replace(placement, lacks=optimizers.lacking())
             case Segment(recipe, probe):
-                if _held_as(recipe) not in self._held:
+                if _held_as(recipe) not in self._held or probe.why_whole:
                     self._held.clear()
                     built = self._build(recipe, probe, placement)
                     self._held[_held_as(recipe)] = Loop(*built, placement.machine)
@@ -57,14 +67,20 @@ class Service:
             case ProbeTask(recipe) | FingerprintTask(recipe):
                 self._held.clear()
                 task = CustomTask(recipe, self._imports)
-                self._held[_held_as(recipe)] = Loop(task.trainer, task.watched, placement.machine)
-                return task.probe() if isinstance(request, ProbeTask) else task.fingerprint
+                loop = Loop(task.trainer, task.identity.watched, placement.machine)
+                self._held[_held_as(task.recipe)] = loop
+                return task.probe() if isinstance(request, ProbeTask) else task.identity.fingerprint
             case CustomRates(settings, steps_per_epoch, code):
                 self._held.clear()  # its modules are about to be forgotten
                 self._imports.reset(request.user_code)
                 defaults.for_factory()
-                rates = usercode.custom_rates(settings, steps_per_epoch, code)
-                return rates, self._imports.sources()
+                schedule = CustomSchedule(settings, code)
+                rates = schedule.rates(steps_per_epoch)
+                return Computed(rates, schedule.reads_lr, self._imports.sources())
+            case CompiledRates(recipe, steps):
+                self._held.clear()
+                model = factory.call(recipe, self._imports, Assigner(recipe.memory.values)).model
+                return compiled.rates(model, steps)
         raise TypeError(f"a worker cannot answer a {type(request).__name__}")
 
     def _build(self, recipe: Recipe, probe: Probe, placement: Placement) -> _Built:
@@ -95,9 +111,10 @@ def _network(recipe: Recipe, probe: Probe) -> _Built:
 
 def _custom(recipe: Recipe, probe: Probe, imports: Imports) -> _Built:
     task = CustomTask(recipe, imports, probe.steps_per_epoch)
-    if task.fingerprint != probe.fingerprint:
+    identity = task.identity
+    if (identity.fingerprint, identity.code(probe.sources)) != (probe.fingerprint, probe.code):
         raise InputError(
             "The factory's code or data changed during the sweep, or it draws unseeded random "
             "numbers. Run the sweep again."
         )
-    return task.trainer, task.watched
+    return task.trainer, identity.watched

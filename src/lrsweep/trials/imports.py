@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from lrsweep.shadowing import Guard, is_users
+from lrsweep.trials.assigning import Assigner
 
 _GUARD = Guard(())
 
@@ -28,6 +29,7 @@ class Imports:
         for name in self._places():
             del sys.modules[name]
         sys.path[:] = self._path
+        sys.meta_path[:] = [each for each in sys.meta_path if not isinstance(each, Assigner)]
         where = reference.rpartition(":")[0]
         self._package = "" if where.endswith(".py") else where.partition(".")[0]
 

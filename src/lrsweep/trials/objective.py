@@ -28,7 +28,12 @@ class Objective:
             is_test = metric.startswith("test_")
             why = "test metrics are never ranked" if is_test else "no such metric"
             raise InputError(f"objective={metric}: {why}. Use one of {', '.join(known)}.")
-        return cls(metric, job.direction or _direction(metric), job.objective_at)
+        direction = job.direction or guess_direction(metric)
+        if direction is None:
+            raise InputError(
+                f"objective={metric}: is less better? Set direction=min or direction=max."
+            )
+        return cls(metric, direction, job.objective_at)
 
     @property
     def sign(self) -> int:
@@ -36,8 +41,7 @@ class Objective:
         return 1 if self.direction == "min" else -1
 
 
-def _direction(metric: str) -> str:
+def guess_direction(metric: str) -> str | None:
+    """Min or max, if its name tells."""
     guesses = [way for way, words in _DIRECTIONS.items() if re.search(words, metric.lower())]
-    if len(guesses) != 1:
-        raise InputError(f"objective={metric}: is less better? Set direction=min or direction=max.")
-    return guesses[0]
+    return guesses[0] if len(guesses) == 1 else None

@@ -3,21 +3,20 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 from lrsweep.config import limits
 from lrsweep.config.jobs import Job
 from lrsweep.config.origin import Origin
-from lrsweep.config.settings import within
+from lrsweep.config.overrides import key_of
 from lrsweep.digests import digest, versions
 from lrsweep.errors import InputError
-from lrsweep.schedules.rates import Schedule, compute_rates
+from lrsweep.trials import defaults
 from lrsweep.trials.objective import Objective
-from lrsweep.trials.requests import CustomRates, Probing
+from lrsweep.trials.reactive import Rule
+from lrsweep.trials.requests import Probing
+from lrsweep.trials.schedules import Schedules
 from lrsweep.trials.trial import Probe, Recipe, Trial
 from lrsweep.trials.workloads import Means, ReadData, Workload, workload
-
-_Sources = dict[str, tuple[Path, ...]]
 
 
 class Prober:
@@ -29,20 +28,25 @@ class Prober:
         self._origin, self._read_data = origin, read_data
         self._workers, self._compares = workers, compares
         self._probes: dict[Workload, dict[str, Probe]] = defaultdict(dict)  # by recipe key
-        self._schedules: dict[str, tuple[Schedule, _Sources]] = {}
+        self._schedules = Schedules(workers)
+        self._has_read_lr = False
         self._launch = secrets.token_hex()  # in the id of what must not be reused
 
     def trials(self, jobs: Sequence[Job]) -> list[Trial]:
         """A trial for each job. Jobs that differ in nothing that takes effect get one id."""
         recipes = [Recipe.of(job, self._origin) for job in jobs]
         probes = self._probe(recipes)
+        jobs = [defaults.filled(job, p.compiled) for job, p in zip(jobs, probes, strict=True)]
         limits.check_sweep(
             sum(
                 limits.checked_steps(job.settings["epochs"], _steps_per_epoch(job, probe))
                 for job, probe in zip(jobs, probes, strict=True)
             )
         )
-        return list(map(self._trial, jobs, recipes, probes))
+        trials = list(map(self._trial, jobs, recipes, probes))
+        self._has_read_lr |= any("lr" in trial.job.settings for trial in trials)
+        self._check_lr_is_read(trials)
+        return trials
 
     def _probe(self, recipes: Sequence[Recipe]) -> list[Probe]:
         new: dict[Workload, dict[str, Recipe]] = defaultdict(dict)
@@ -60,14 +64,22 @@ class Prober:
             raise InputError(
                 f"save_model=true: the {job.settings['workload']} is no Keras model. Leave it out."
             )
+        if recipe.settings["optimizer"] != job.settings["optimizer"]:
+            recipe = Recipe.of(job, self._origin)
         steps_per_epoch = _steps_per_epoch(job, probe)
-        schedule, sources = self._schedule(job, steps_per_epoch, recipe.code)
+        planned = self._schedules.of(job.used, steps_per_epoch, recipe, probe)
+        schedule, sources = planned.schedule, planned.sources
+        if planned.ignores_lr:
+            job = job.without("lr")
         if recipe.factory:
             sources = sources | {recipe.factory: probe.sources}
         launch = self._launch if probe.why_not_reusable else None
-        lineage = digest(probe.fingerprint, recipe.key, steps_per_epoch, versions(), launch)
+        task = probe.fingerprint, probe.parts, recipe.computation
+        own = {**job.settings, "workload.factory": None}, schedule.digest
+        alone = own if probe.why_whole else None
+        lineage = digest(task, steps_per_epoch, versions(), launch, alone)
         return Trial(
-            id=digest(lineage, job.settings, schedule.digest),
+            id=digest(lineage, own),
             lineage=lineage,
             job=job,
             recipe=recipe,
@@ -76,20 +88,16 @@ class Prober:
             steps_per_epoch=steps_per_epoch,
             objective=Objective.of(job, probe.metrics),
             sources=sources,
+            rule=Rule.of(job.settings, steps_per_epoch, probe.metrics),
         )
 
-    def _schedule(self, job: Job, steps_per_epoch: int, code: Path) -> tuple[Schedule, _Sources]:
-        settings = within(job.used, "decay", "lr", "warmup", "epochs")
-        key = digest(settings, steps_per_epoch)
-        if key in self._schedules:
-            return self._schedules[key]
-        if "decay.function" in settings:
-            request = CustomRates(settings, steps_per_epoch, code)
-            [(rates, files)] = self._workers.answers([self._workers.submit(request)])
-            self._schedules[key] = Schedule.of(rates), {request.user_code: files}
-        else:
-            self._schedules[key] = Schedule.of(compute_rates(settings, steps_per_epoch)), {}
-        return self._schedules[key]
+    def _check_lr_is_read(self, trials: Sequence[Trial]) -> None:
+        typed = [override for override in self._origin.overrides if key_of(override) == "lr"]
+        if typed and not self._has_read_lr and "decay.function" in trials[0].job.settings:
+            raise InputError(
+                f"{typed[0]} has no effect: {trials[0].job.settings['decay.function']} has no "
+                "parameter named lr. Give it one, or leave lr out."
+            )
 
 
 def _steps_per_epoch(job: Job, probe: Probe) -> int:

@@ -40,8 +40,22 @@ class FingerprintTask(OfRecipe[str]):
 
 
 @dataclass(frozen=True)
-class CustomRates(Request[tuple[Rates, tuple[Path, ...]]]):
-    """Compute `decay=custom`. The answer has the rates, and the source files that it took."""
+class CompiledRates(OfRecipe[Rates]):
+    """The first rates of the schedule that the model was compiled with."""
+
+    steps: int
+
+
+@dataclass(frozen=True)
+class Computed:
+    rates: Rates
+    reads_lr: bool
+    sources: tuple[Path, ...]  # the files that it took
+
+
+@dataclass(frozen=True)
+class CustomRates(Request[Computed]):
+    """Compute `decay=custom`."""
 
     settings: Settings
     steps_per_epoch: int

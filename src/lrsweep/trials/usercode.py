@@ -8,12 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
-from lrsweep.config.schema import Settings
 from lrsweep.errors import InputError
-from lrsweep.schedules.families import Vector
-from lrsweep.schedules.rates import Rates, compute_rates
 from lrsweep.shadowing import is_users
 from lrsweep.trials.imports import search_first
 
@@ -71,23 +66,6 @@ def _import_module(name: str, root: Path) -> ModuleType | None:
         if not f"{name}.".startswith(f"{error.name}."):
             raise  # the module is there, and lacks something itself
         return None
-
-
-def custom_rates(settings: Settings, steps_per_epoch: int, root: Path) -> Rates:
-    """The rates of `decay=custom`."""
-    reference = settings["decay.function"]
-    schedule = load("decay.function", reference, root)
-    if not callable(schedule) or isinstance(schedule, type):
-        raise InputError(
-            f"decay.function={reference}: that is a {type(schedule).__name__}. Name a function "
-            "of (t, T), or an instance of a Keras schedule."
-        )
-
-    def function(steps: Vector, over: int) -> Vector:
-        extra = () if hasattr(schedule, "get_config") else (over,)  # Keras's take the step alone
-        return np.array([float(schedule(int(step), *extra)) for step in steps])
-
-    return compute_rates(settings, steps_per_epoch, function)
 
 
 def explain(error: BaseException) -> str:

@@ -9,9 +9,13 @@ from lrsweep.config.schema import Settings
 from lrsweep.data.datasets import Dataset, is_downloaded
 from lrsweep.errors import InputError
 from lrsweep.trials.requests import FingerprintTask, ProbeTask, Probing
-from lrsweep.trials.trial import Probe, Recipe
+from lrsweep.trials.trial import INITIAL_WEIGHTS, Probe, Recipe
 
 TENSORFLOW_BYTES = 800_000_000
+_SAME_START = (
+    "Every seed starts from the same weights, so the seeds understate how much runs differ. "
+    "Unless all weights are pretrained, create the model inside the function."
+)
 
 ReadData = Callable[[Settings], Dataset]
 
@@ -58,8 +62,8 @@ class Quadratic(Workload):
 
     def memory(self, settings: Settings) -> int:
         state = 1 + optimizers.slots(settings)
-        # Clipping works on the whole matrix, with copies of the state going in and coming out.
-        copies = 4 if "optimizer.global_clipnorm" in settings else 1
+        # On the whole matrix, copies of the state go in and come out.
+        copies = 1 if optimizers.is_elementwise(settings) else 4
         matrices = 1 + state * copies
         return int(TENSORFLOW_BYTES + 4 * settings["workload.size"] ** 2 * matrices)
 
@@ -118,12 +122,17 @@ class Custom(Workload):
 
     def probe(self, recipes: Sequence[Recipe], means: Means) -> dict[str, Probe]:
         """Every seed takes its version from seed 0, so that all of them share one."""
-        at_seed_0 = {r.key: replace(r, settings={**r.settings, "seed": 0}) for r in recipes}
+        at_seed_0 = {recipe.key: recipe.with_(seed=0) for recipe in recipes}
         wanted = {r.key: r for r in [*at_seed_0.values(), *recipes] if r.key not in means.known}
         probes = self._call_factory(list(wanted.values()), means)
         for key, base in at_seed_0.items():
-            version = (probes.get(base.key) or means.known[base.key]).version
-            probes[key] = replace(probes[key], version=version)
+            first, probe = probes.get(base.key) or means.known[base.key], probes[key]
+            is_same = first.parts[INITIAL_WEIGHTS] == probe.parts[INITIAL_WEIGHTS]
+            notes = (_SAME_START,) if is_same and key != base.key else ()
+            probes[key] = replace(probe, version=first.version, notes=probe.notes + notes)
+        for key, recipe in wanted.items():  # also as the optimizer that `auto` has come to
+            name = optimizers.resolved(recipe.settings["optimizer"], bool(probes[key].compiled))
+            probes[recipe.with_(optimizer=name).key] = probes[key]
         return probes
 
     def _call_factory(self, recipes: Sequence[Recipe], means: Means) -> dict[str, Probe]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lrsweep.config.naming import show
+from lrsweep.config.settings import UNSAID
 from lrsweep.verdict import ranking
 from lrsweep.verdict.comparison import Comparison, Judge
 from lrsweep.verdict.edges import Edge, RateLines
@@ -23,7 +24,8 @@ class Contender:
 
 
 def default_keys(varying: Sequence[str]) -> list[str]:
-    if choices := [key for key in _CHOICES if key in varying]:
+    chosen = ["decay" if key == "decay.function" else key for key in varying]
+    if choices := [key for key in _CHOICES if key in chosen]:
         return choices
     others = [key for key in varying if key != "lr"]
     if len(others) == 1 or (others and "lr" not in varying):
@@ -33,8 +35,10 @@ def default_keys(varying: Sequence[str]) -> list[str]:
 
 def name(setting: Setting, keys: Sequence[str]) -> str:
     """Such as "cosine", "adam with cosine" or "warmup=10%"."""
-    choices = " with ".join(setting.values[key] for key in _CHOICES if key in keys)
-    pairs = [f"{key}={show(setting.values.get(key))}" for key in keys if key not in _CHOICES]
+    values = {**setting.values, "decay": setting.family}
+    choices = " with ".join(values[key] for key in _CHOICES if key in keys)
+    others = (key for key in keys if key not in _CHOICES)
+    pairs = [f"{key}={show(values.get(key, UNSAID.get(key)))}" for key in others]
     return " ".join(filter(None, [choices, *pairs]))
 
 

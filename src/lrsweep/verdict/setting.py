@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
+from lrsweep.config import naming
 from lrsweep.config.schema import Settings
 from lrsweep.store.records import Record
 
@@ -18,7 +19,7 @@ class Setting:
 
     @property
     def family(self) -> str:
-        return str(self.values["decay"])
+        return naming.family(self.values)
 
     @cached_property
     def by_seed(self) -> dict[int, Record]:

@@ -117,4 +117,6 @@ class Study:
         values = setting.values
         unusual = [k for k in values if is_under(k, TRAINING) and values[k] != DEFAULTS.get(k)]
         shown = {*_ALWAYS_SHOWN, *self.keys, *self.asked, *unusual}
+        if self.baseline and self.baseline.values["optimizer"] != values["optimizer"]:
+            shown.add("optimizer")
         return " ".join(f"{k}={naming.show(value)}" for k, value in values.items() if k in shown)

@@ -1,10 +1,11 @@
 """A sweep's workers: how many, with how many threads, on which device. None starts unasked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 
 from lrsweep.config import schema
+from lrsweep.config.optimizers import OPTIMIZERS
 from lrsweep.config.origin import Origin
 from lrsweep.engine import pace
 from lrsweep.engine.pool import Pool
@@ -63,6 +64,12 @@ class Workers:
             return self._started.placement.result()
         except WorkerError as error:
             raise InputError(f"The first worker failed.\n{error}") from None
+
+    def check(self, optimizers: Iterable[str]) -> None:
+        """Raise InputError if the device is missing, or one of these is."""
+        if lacking := set(optimizers).intersection(self.placement().lacks):
+            name = min(lacking)
+            raise InputError(OPTIMIZERS[name].missing(name))
 
     def make_room(self, memory: int) -> None:
         placement, pool = self.placement(), self.pool

@@ -1,0 +1,2 @@
+# The rate or schedule that your model was compiled with
+name: compiled

@@ -1,0 +1,2 @@
+# The model's own if it is compiled, else sgd
+name: auto

@@ -1,0 +1,2 @@
+# The model's own, as it was compiled, from its own rate
+name: compiled
