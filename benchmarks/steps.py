@@ -44,6 +44,7 @@ if __name__ == "__main__":
     print(f"Scaling the quadratic's matrix once, through memory: {streaming * 1e3:.1f} ms")
 
     config = asdict(schema.Config())
+    config["optimizer"]["name"] = "sgd"
     seconds = step_seconds(QuadraticTrainer(settings.effective(config), on_gpu=False))
     print(f"quadratic: {seconds * 1e3:.2f} ms a step, {streaming / seconds:.1f}x memory's limit")
     config["data"] |= {"name": "fashion_mnist", "path": FASHION, "train": 10_000}

@@ -6,6 +6,7 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
+from packaging.version import Version
 
 import lrsweep
 from building import trial
@@ -35,6 +36,7 @@ def test_its_sweeps_are_reported_with_the_same_numbers(project, command, name):
     assert after[before.columns].equals(before)
 
 
+@pytest.mark.skipif(Version(keras.__version__) < Version("3.16"), reason="a later Keras saved it")
 def test_its_models_and_schedules_load(project):
     job = project / "multirun/finished/0"
     x = np.linspace(-1, 1, 40, dtype="float32")[:, None]

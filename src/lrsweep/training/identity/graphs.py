@@ -93,7 +93,7 @@ class Graph:
         return digest(ops, list(map(tensor, outputs)))
 
     def _attributes(self, node: Any) -> dict[str, object]:
-        keys = (key for key in node.attr if not key.startswith("_") and key not in _GENERATED)
+        keys = sorted(k for k in node.attr if not k.startswith("_") and k not in _GENERATED)
         return {key: self._attribute(node.attr[key]) for key in keys}
 
     def _attribute(self, value: Any) -> object:
