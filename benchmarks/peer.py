@@ -16,6 +16,7 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 URI = "sqlite:///mlflow.db"
 DEFAULTS = {"workload": "quadratic", "size": 9000, "data": None, "factory": None, "threads": 0}
 DEFAULTS |= {"decay": "exponential", "rate": 0.7, "staircase": False, "cooldown": 0.2}
+DEFAULTS |= {"batch_size": 100, "per_call": 1, "xla": False}
 ConfigStore.instance().store("peer", DEFAULTS | {"lr": 0.1, "epochs": 5, "seed": 0})
 
 
@@ -78,22 +79,27 @@ def fit(config):
     keras.utils.set_random_seed(config.seed)
     if config.factory:
         file, name = config.factory.split(":")
-        task = runpy.run_path(file)[name](config.data)
+        task = runpy.run_path(file)[name](*filter(None, [config.data]))
         model, train, validation = task.model, task.train, task.validation
     else:
         model, (train, validation) = network(config.workload), fashion(config.data)
     data = {"x": train(0, 100)} if callable(train) else {"x": train[0], "y": train[1]}
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
-    model.compile(keras.optimizers.SGD(Schedule()), loss, metrics=["accuracy"])
+    how = {"steps_per_execution": config.per_call, "jit_compile": config.xla}
+    if model.compiled:
+        model.compile(type(model.optimizer)(Schedule()), model.loss, **how)
+    else:
+        model.compile(keras.optimizers.SGD(Schedule()), loss, metrics=["accuracy"], **how)
     means = []
     note = keras.callbacks.LambdaCallback(
         on_train_batch_end=lambda _, logs: means.append(logs["loss"])
     )
-    options = {"batch_size": 100, "epochs": config.epochs, "callbacks": [note], "verbose": 0}
-    history = model.fit(**data, validation_data=validation, **options).history
-    # Keras reports each epoch's running mean, from which the losses of the steps follow.
-    losses = np.diff(np.reshape(means, (-1, 100)) * np.arange(1, 101), prepend=0).ravel()
-    rates = rate_at(config, np.arange(len(losses)), 100).numpy()
+    options = {"batch_size": config.batch_size, "epochs": config.epochs, "callbacks": [note]}
+    history = model.fit(**data, validation_data=validation, verbose=0, **options).history
+    # Keras reports each epoch's running mean, from which the losses of the calls follow.
+    calls = 100 // config.per_call
+    losses = np.diff(np.reshape(means, (-1, calls)) * np.arange(1, calls + 1), prepend=0).ravel()
+    rates = rate_at(config, config.per_call * np.arange(len(losses)), 100).numpy()
     validated = {name: values for name, values in history.items() if name.startswith("val_")}
     return list(zip(rates, losses, strict=True)), validated
 

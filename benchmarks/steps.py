@@ -12,6 +12,7 @@ from lrsweep.config import schema, settings
 from lrsweep.data import datasets
 from lrsweep.training import networks
 from lrsweep.training.quadratic import QuadraticTrainer
+from lrsweep.training.runtime import Runtime
 from timing import FASHION
 
 RATES = np.full(200, 0.01, np.float32)
@@ -52,7 +53,7 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as cache:
             chosen = settings.effective(config)
             dataset = datasets.Datasets(Path(), Path(cache)).get(chosen)
-            trainer = networks.trainer(chosen, dataset.folder)
+            trainer = networks.trainer(chosen, dataset.folder, Runtime())
             seconds = step_seconds(trainer)
-        share = operations(trainer._model) / seconds / peak
+        share = operations(trainer.program.model) / seconds / peak
         print(f"{chosen['workload']}: {seconds * 1e3:.2f} ms a step, {share:.0%} of its rate")

@@ -46,9 +46,10 @@ def quick_database(request, monkeypatch, empty_database):
 
 @pytest.fixture
 def zoo(home):
-    """The overrides that choose a factory of tasks/zoo.py."""
+    """The overrides that choose a factory of tasks/zoo.py, too small to repay XLA."""
     shutil.copy(TASKS / "zoo.py", home)
-    return lambda name: ["workload=custom", f"workload.factory=zoo.py:{name}", "batch_size=16"]
+    common = "batch_size=16", "engine.compile=false"
+    return lambda name: ["workload=custom", f"workload.factory=zoo.py:{name}", *common]
 
 
 @pytest.fixture

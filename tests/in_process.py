@@ -10,9 +10,12 @@ from lrsweep.config.origin import Origin
 from lrsweep.engine.requests import Segment
 from lrsweep.training.custom import CustomTask
 from lrsweep.training.loop import Loop
+from lrsweep.training.runtime import Runtime
 from lrsweep.trials.history import Machine
 from lrsweep.trials.imports import Imports
 from lrsweep.trials.trial import Recipe
+
+ON_CPU = Runtime()
 
 
 class Here:
@@ -24,14 +27,16 @@ class Here:
     def forget(self):
         self._imports.reset("")
 
-    def task(self, factory, arguments=(), **values):
+    def task(self, factory, arguments=(), runtime=ON_CPU, like=None, **values):
         own = {
             "workload": "custom",
             "workload__factory": factory,
             "workload__args": dict(arguments),
         }
         chosen = job(**own | {"batch_size": 16} | values)
-        return CustomTask(Recipe.of(chosen, Origin(Path.cwd(), Path())), self._imports)
+        return CustomTask(
+            Recipe.of(chosen, Origin(Path.cwd(), Path())), self._imports, runtime, like=like
+        )
 
     def train(self, task, probe, rates, snapshot=None, forks=False, save_model=False):
         segment = Segment(

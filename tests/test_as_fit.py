@@ -8,6 +8,7 @@ import pytest
 import tensorflow as tf
 
 from lrsweep.training import defaults, optimizers
+from lrsweep.training.runtime import Runtime
 from lrsweep.training.seeding import reseed
 from running import TASKS
 
@@ -33,6 +34,7 @@ TASKS_AS_WRITTEN = {
     "stateful_rnn": None,
     "mixed_float16": None,
     "pure_bfloat16": None,
+    "recurrent": None,
     "lookup_table": None,
     "data_frame": None,
     "sparse_matrix": None,
@@ -50,6 +52,8 @@ TASKS_AS_WRITTEN = {
 }
 # There `fit` reports a val_loss of 0, or none.
 WITHOUT_VAL_LOSS = "test_step_with_its_own_logs", "metrics_without_loss"
+# XLA draws other random numbers from the same seed.
+RANDOM = "compiled_with_rmsprop", "vae"
 
 
 def fitted(name):
@@ -99,8 +103,10 @@ def numbers(history):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("name", "why_whole"), TASKS_AS_WRITTEN.items())
 def test_it_trains_as_fit_does_and_forks_change_nothing(here, name, why_whole):
+    runtime = Runtime(compile="false" if name in RANDOM else "auto")
+
     def built():
-        return here.task(f"{FILE}:{name}", seed=SEED)
+        return here.task(f"{FILE}:{name}", runtime=runtime, seed=SEED)
 
     task = built()
     probe = task.probe()
@@ -117,7 +123,7 @@ def test_it_trains_as_fit_does_and_forks_change_nothing(here, name, why_whole):
     assert numbers(second.history) == numbers(first.history)
     assert np.ptp(first.history.losses) > 0
 
-    ours = [np.asarray(weight, float) for weight in task.task.model.get_weights()]
+    ours = [np.asarray(weight, float) for weight in task.program.model.get_weights()]
     model, validated = fitted(name)
     tolerance = 2e-2 if "16" in name else 1e-4
     for mine, theirs in zip(ours, model.get_weights(), strict=True):
@@ -131,18 +137,18 @@ def test_the_loss_of_a_step_is_that_of_its_batch_and_no_running_mean(here):
     task = here.task(f"{FILE}:sharpness_aware")
     losses = here.train(task, task.probe(), np.zeros(3)).history.losses
     written = runpy.run_path(str(FILE))
-    x, y = task.task.train
-    batches = [(y[at : at + 16], task.task.model(x[at : at + 16])) for at in (0, 16, 32)]
-    assert losses == pytest.approx([written["LOSS"](*batch) for batch in batches], 1e-5)
+    x, y = written["X"][:40], written["Y"][:40]
+    batches = [(y[at : at + 16], task.program.model(x[at : at + 16])) for at in (0, 16, 32)]
+    assert losses == pytest.approx([float(written["LOSS"](*batch)) for batch in batches], 1e-5)
 
     task = here.task(f"{FILE}:vae")
     here.train(task, probe := task.probe(), np.zeros(2), forks=True)
-    assert task.task.model.total.count == 1
+    assert task.program.model.total.count == 1
     assert probe.metrics == ("val_loss", "val_kl_loss")
 
 
 @pytest.mark.parametrize("optimizer", ["sgd", "compiled"])
 def test_float16_gets_loss_scaling_with_any_optimizer(here, optimizer):
-    scaled = here.task(f"{FILE}:mixed_float16", optimizer=optimizer).task.model.optimizer
+    scaled = here.task(f"{FILE}:mixed_float16", optimizer=optimizer).program.model.optimizer
     assert isinstance(scaled, keras.optimizers.LossScaleOptimizer)
     assert type(optimizers.inner(scaled)).__name__ == {"sgd": "SGD", "compiled": "Adam"}[optimizer]

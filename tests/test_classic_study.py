@@ -13,7 +13,19 @@ from lrsweep.config import schema
 from lrsweep.errors import InputError
 from lrsweep.training.devices import gpu_for
 from lrsweep.workers import sizing
-from running import ROOT, SMALL, client, curve, latest, metrics_files, rows, runs, summary, sweep
+from running import (
+    LOGGED,
+    ROOT,
+    SMALL,
+    client,
+    curve,
+    latest,
+    metrics_files,
+    rows,
+    runs,
+    summary,
+    sweep,
+)
 
 
 def test_the_main_command_at_full_size(processes, home):
@@ -53,8 +65,10 @@ def test_the_default_grid_leaves_the_contract_s_files_and_runs(command, home):
     assert run.data.params["decay.staircase"] == "true"
     assert "decay.power" not in run.data.params
     assert run.data.tags["lrsweep.device"] == "cpu"
-    for key in ("learning_rate", "train_loss"):
-        assert curve(run, key) == list(enumerate(table[key].astype("float32")))
+    losses = table.train_loss.astype("float32")
+    assert curve(run, "train_loss") == [(step, losses[step]) for step in LOGGED]
+    drawn = np.interp(table.step, *zip(*curve(run, "learning_rate"), strict=True))
+    np.testing.assert_allclose(drawn, table.learning_rate, 1e-6)
     artifacts = {artifact.path for artifact in client().list_artifacts(run.info.run_id)}
     assert artifacts == {"metrics.csv", sheet.name, "config.yaml", "trial.json"}
     [whole] = runs(kind="sweep")

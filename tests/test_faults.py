@@ -32,7 +32,7 @@ def assert_whole_runs(count):
     assert [run.info.status for run in runs()] == ["FINISHED"] * count
     for run in runs():
         steps = [step for step, _ in curve(run, "train_loss")]
-        assert len(steps) == len(set(steps)) >= 500
+        assert len(steps) == len(set(steps)) >= 200
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from lrsweep.data.datasets import Datasets
 from lrsweep.errors import InputError
 from lrsweep.training import networks, optimizers
 from lrsweep.training.quadratic import QuadraticTrainer, initial_weights
+from lrsweep.training.runtime import Runtime
 from lrsweep.training.seeding import reseed
 from running import ROOT, SMALL, TASKS, sweep
 
@@ -116,7 +117,7 @@ def test_the_quadratic_follows_it_wherever_it_is_cut(name, arguments):
 def test_schedule_free_starts_from_each_seed_s_own_weights(home):
     values = settings(workload="mlp", **chosen("schedule_free", {}))
     data = Datasets(home, home / "data").get(values)
-    trainer = networks.trainer(values, data.folder)
+    trainer = networks.trainer(values, data.folder, Runtime())
     trainer.restore(1, 0, None)
     start = trainer.evaluate("validation", 0)
     trainer.advance(0, np.zeros(5, np.float32))  # at rate 0, x moves only if z is elsewhere

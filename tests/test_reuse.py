@@ -175,7 +175,7 @@ def test_a_result_without_its_model_or_damaged_is_trained_again(home):
 def test_forks_and_workers_change_no_byte(zoo, factory, threads, capsys):
     # Epochs have 12 or 13 steps, so all these forks fall inside one.
     common = *zoo(factory), "optimizer=adam", "decay=wsd", "engine.reuse=false"
-    common += (f"engine.threads={threads}",)
+    common += f"engine.threads={threads}", "engine.compile=auto"
     tree = sweep(*common, "decay.cooldown=5,31", "epochs=5,8", "engine.workers=2")
     assert "steps saved by sharing" in capsys.readouterr().out
     assert snapshots() == []

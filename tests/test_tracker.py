@@ -34,6 +34,9 @@ class Runs:
     def answers(self):
         return self.is_up
 
+    def close(self):
+        pass
+
     def interrupt(self):
         self.calls.append("interrupt")
 

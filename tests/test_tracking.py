@@ -14,6 +14,7 @@ import pytest
 from lrsweep.errors import InputError
 from lrsweep.tracking import backend
 from running import (
+    LOGGED,
     SMALL,
     client,
     curve,
@@ -59,7 +60,7 @@ def test_a_server_that_dies_midway_loses_nothing_and_its_password_stays_secret(
     assert list(summary().reused) == [True] * 6
     assert [run.info.status for run in runs(uri)] == ["FINISHED"] * 6
     for run in runs(uri):
-        assert [step for step, _ in curve(run, "train_loss", uri)] == list(range(500))
+        assert [step for step, _ in curve(run, "train_loss", uri)] == LOGGED
         assert len(client(uri).list_artifacts(run.info.run_id)) == 4
 
     # The printed command has no password, and reaches the same server.
@@ -138,7 +139,7 @@ def test_what_was_deleted_is_uploaded_again_without_training(home, capsys):
     (home / "mlflow.db").unlink()
     fourth = sweep(SMALL).best
     assert [run.info.run_id for run in runs()] == [fourth.mlflow_run_id]
-    assert len(curve(runs()[0], "train_loss")) == 500
+    assert len(curve(runs()[0], "train_loss")) == len(LOGGED)
     assert second.reused and third.reused and fourth.reused
 
 

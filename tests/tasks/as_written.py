@@ -343,3 +343,20 @@ def similar_metric_names():
 def loss_in_the_task():
     task = _task(_compiled(_stack(), "adam", "mse", loss_weights=0.5, metrics=["accuracy"]))
     return replace(task, loss=LOSS)
+
+
+def recurrent():
+    stack = [keras.Input((6, 1)), layers.LSTM(3), layers.Dense(3)]
+    return _task(_compiled(keras.Sequential(stack)), x=X[..., None])
+
+
+def integer_table():
+    lookup = layers.IntegerLookup(vocabulary=[0, 2], output_mode="one_hot")
+    inputs = keras.Input((), dtype="int32")
+    return _task(_compiled(keras.Model(inputs, layers.Dense(3)(lookup(inputs)))), x=Y)
+
+
+def out_of_range(what):
+    wrong = np.where(np.arange(len(Y)) == 33, 99, Y)
+    model = keras.Sequential([keras.Input((), dtype="int32"), layers.Embedding(3, 3)])
+    return _task(_compiled(model), *((Y, wrong) if what == "label" else (wrong, Y)))

@@ -257,3 +257,20 @@ def dropping(dropout):
 
 def deaf():
     return plain(train=lambda seed, batch_size: batches(seed, 32), files=[])
+
+
+class Counting(layers.Layer):
+    def call(self, x, training=False):
+        if training:
+            _note("trace")
+        return x
+
+
+def _note(what):
+    with Path("calls").open("a") as file:
+        print(what, file=file)
+
+
+def counted():
+    _note("call")
+    return plain(Counting())

@@ -23,6 +23,7 @@ _NOT_NEGATIVE: _Rule = (lambda v: 0 <= v < 1e38, "a finite number, 0 or more")
 _COUNT: _Rule = (lambda v: v >= 1, "a whole number, 1 or more")
 _FRACTION: _Rule = (lambda v: 0 <= v < 1, "a number from 0 up to, but not including, 1")
 _AUTO: _Rule = (lambda v: v == "auto" or (type(v) is int and v >= 1), "auto, or 1 or more")
+_SWITCH: _Rule = (lambda v: v == "auto" or type(v) is bool, "auto, true or false")
 _REFERENCE: _Rule = (lambda v: bool(re.fullmatch(r".+:\w+", v)), "file.py:name or module:name")
 _POSITIVE_ARGUMENTS = ("epsilon", "epsilon_1", "epsilon_2", "clip_threshold", "loss_scale_factor")
 _FRACTIONAL_ARGUMENTS = (
@@ -54,6 +55,7 @@ _RULES: dict[str, _Rule] = {
     "data.target": _one_of(("class", "number")),
     "direction": _one_of(("min", "max")),
     "objective_at": _one_of(("last", "best")),
+    **dict.fromkeys(("engine.compile", "engine.exact"), _SWITCH),
     "engine.device": _one_of(("auto", "cpu", "gpu")),
 }
 

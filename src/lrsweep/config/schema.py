@@ -127,6 +127,8 @@ class Engine:
     workers: Any = "auto"
     threads: Any = "auto"
     device: str = "auto"
+    compile: Any = "auto"
+    exact: Any = "auto"
     reuse: bool = True
     scheduler: str | None = None
 

@@ -13,6 +13,18 @@ from lrsweep.trials.trial import Probe
 
 
 @dataclass(frozen=True)
+class Hardware:
+    """What a worker is asked to train on, and how."""
+
+    device: str
+    threads: int
+    compile: str = "auto"
+    exact: str = "auto"
+    free_cores: int = 0  # that trials on GPUs may share, where `engine.threads` is auto
+    first_slot: int = 0  # which sets sweeps that run side by side on GPUs of their own
+
+
+@dataclass(frozen=True)
 class Placement:
     machine: Machine
     gpus: int  # that the sweep may use
@@ -21,6 +33,13 @@ class Placement:
 
 class Describe(Request[Placement]):
     """Say where this worker trains."""
+
+
+@dataclass(frozen=True)
+class Prepare(OfRecipe[None]):
+    """Build, trace and compile, for the segments to come."""
+
+    probe: Probe
 
 
 @dataclass(frozen=True)

@@ -18,15 +18,17 @@ _PATHS = ("workload.factory", "decay.function", "data.path")
 
 
 def job_of(saved: Record, overrides: Sequence[str], folder: Path) -> Job:
-    """The same trial on the same threads and device, but for the values in `overrides`."""
+    """The same trial on the same device, and run alike, but for the values in `overrides`."""
     with translated():
         config = OmegaConf.structured(schema.Config)
         config.merge_with(
             {**saved.config, "engine": {}, "tracking": {}, "save_model": False, "baseline": None}
         )
         if saved.machines:
-            config.engine.threads = saved.machines[0].threads
-            config.engine.device = "cpu" if saved.machines[0].device == "cpu" else "auto"
+            machine = saved.machines[0]
+            config.engine.threads, config.engine.exact = machine.threads, machine.exact
+            config.engine.device = "cpu" if machine.device == "cpu" else "auto"
+            compose.assign(config, f"engine.compile={machine.compile}")
         for override in overrides:
             key = key_of(override)
             if key in schema.CHOICES:

@@ -34,6 +34,9 @@ class Summary(Listener):
         self.answer: Answer | None = None
 
     def planned(self, batch: Batch) -> None:
+        self.waiting()
+
+    def waiting(self) -> None:
         for module in ("page", "pictures"):  # now, while the workers start on another core
             import_module(f"{__package__}.{module}")
 

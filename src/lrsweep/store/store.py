@@ -1,16 +1,17 @@
 """The store: finished results, live snapshots and prepared data, shared by all launches."""
 
 import glob
+import itertools
 import os
 import shutil
 import socket
 import zipfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from filelock import BaseFileLock, FileLock
+from filelock import BaseFileLock, FileLock, Timeout
 
 from lrsweep.data.datasets import Datasets
 from lrsweep.digests import digest
@@ -48,6 +49,19 @@ class Store:
             write_text(self._root / "format", str(FORMAT))
             self._marked = True
         return FileLock(self._root / f"{name}.lock")
+
+    @contextmanager
+    def slot(self) -> Iterator[int]:
+        """The lowest number that no other sweep in this folder holds."""
+        for number in itertools.count():
+            lock = self.lock(f"slot-{socket.gethostname()}-{number}")
+            with suppress(Timeout):
+                lock.acquire(blocking=False)
+                break
+        try:
+            yield number
+        finally:
+            lock.release()
 
     def has(self, trial: Trial) -> bool:
         """Whether there is a result to reuse. Only loading it shows whether it is undamaged."""

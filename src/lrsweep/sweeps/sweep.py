@@ -45,12 +45,12 @@ class Sweep:
     ) -> None:
         self.origin, self._engine, self._listeners = origin, engine, listeners
         self._store = store or Store(origin.home)
-        self._workers = Workers(origin, engine, width, self._store, self._warn)
+        self._workers = Workers(origin, engine, width, self._store, self._warn, self._waiting)
         self._prober = Prober(origin, self._read_data, self._workers, compares=width > 1)
         self._recorder = Recorder(self._store, listeners)
         self._width = width
         self._claims = ExitStack()
-        self._is_claimed = False
+        self._is_claimed = self._has_trained = False
 
     def __enter__(self) -> "Sweep":
         return self
@@ -69,8 +69,6 @@ class Sweep:
     def run(self, jobs: Sequence[Job], purpose: Purpose = "grid") -> list[Record]:
         """The jobs' records, in their order. Bad input raises InputError before any training."""
         jobs = self._with_free_folders(jobs)
-        if self._start_workers_for_user_code(jobs):
-            self._tell(lambda listener: listener.waiting())
         batch = self.plan(jobs, purpose)
         if batch.pending:
             self._start_workers(jobs)
@@ -92,7 +90,8 @@ class Sweep:
         """Check the jobs and make their trials, with nothing trained or written."""
         if any((job.engine, job.tracking) != (self._engine, jobs[0].tracking) for job in jobs):
             raise InputError("engine.* and tracking.* hold for a whole sweep. Give each one value.")
-        self._start_workers_for_user_code(jobs)
+        if any(runs_user_code(job.settings) for job in jobs):
+            self._start_workers(jobs)
         trials = self._prober.trials(jobs)
         pending = [trial for trial in trials if not self._store.has(trial)]
         return Batch(trials, pending, purpose, self._store.tasks.changed(pending))
@@ -133,12 +132,6 @@ class Sweep:
             placed.append(job)
         return placed
 
-    def _start_workers_for_user_code(self, jobs: Sequence[Job]) -> bool:
-        needed = any(runs_user_code(job.settings) for job in jobs)
-        if needed:
-            self._start_workers(jobs)
-        return needed
-
     def _start_workers(self, jobs: Sequence[Job]) -> None:
         self._workers.start(max(workload(job.settings).memory(job.settings) for job in jobs))
 
@@ -173,6 +166,9 @@ class Sweep:
             return live / snapshot_key(trial.lineage, machine)
 
         for news in Scheduler(pool, roots, prefix).run():
+            if not self._has_trained:  # now that the first branches are under way
+                self._workers.prepare_idle(trials[0], busy=len(roots))
+                self._has_trained = True
             if isinstance(news, Silence):
                 who = f"The worker of job {news.trials[0].job.number}"
                 self._warn(pace.silence(who, news.seconds))
@@ -193,6 +189,9 @@ class Sweep:
     def _tell(self, event: Callable[[Listener], None]) -> None:
         for listener in self._listeners:
             event(listener)
+
+    def _waiting(self) -> None:
+        self._tell(lambda listener: listener.waiting())
 
     def _warn(self, text: str) -> None:
         self._tell(lambda listener: listener.warned(text))

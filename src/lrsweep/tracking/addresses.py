@@ -2,7 +2,8 @@
 
 import os
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
+from urllib.request import url2pathname
 
 from sqlalchemy import URL, make_url
 
@@ -33,6 +34,11 @@ def sqlite_file(uri: str) -> Path | None:
 
 def sqlite_uri(file: Path) -> str:
     return URL.create("sqlite", database=str(file)).render_as_string()
+
+
+def local_path(uri: str) -> Path:
+    """Of a `file:` address."""
+    return Path(url2pathname(urlsplit(uri).path))
 
 
 def is_database(uri: str) -> bool:

@@ -4,8 +4,8 @@ import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+
+from lrsweep.tracking import addresses
 
 OURS = "mlartifacts"  # beside the database
 _IN_A_PROJECT = re.compile(rf"(?P<home>.*)/(?P<inside>{OURS}(/\w+/artifacts)?|mlruns/\d+(/.*)?)")
@@ -60,7 +60,7 @@ def _left_home(file: Path, location: str, run_location: str | None) -> Path | No
 def _split(location: str | None) -> tuple[Path | None, str]:
     """The project that a location lies in, if any, and where in it."""
     if location and location.startswith("file:"):
-        location = Path(url2pathname(urlsplit(location).path)).as_posix()
+        location = addresses.local_path(location).as_posix()
     found = _IN_A_PROJECT.fullmatch(location or "")
     if not found or not Path(found["home"]).is_absolute():
         return None, ""

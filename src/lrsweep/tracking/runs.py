@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Param, Run, RunTag
+from mlflow.entities import Experiment, Run
 
 from lrsweep.config import naming
 from lrsweep.files import to_yaml
@@ -15,6 +15,7 @@ from lrsweep.store import names
 from lrsweep.store.records import Record
 from lrsweep.store.store import Store
 from lrsweep.tracking import backend, points, tags
+from lrsweep.tracking.sqlite_writer import writer_for
 from lrsweep.trials.history import History
 
 
@@ -29,10 +30,14 @@ class _Open:
 class Runs:
     def __init__(self, client: MlflowClient, store: Store, folder: Path, reuse: bool) -> None:
         self._client, self._store, self._reuse = client, store, reuse
+        self._writer = writer_for(client)
         self._name = "/".join(folder.parts[-2:])
         self._sweep_tag = "lrsweep.sweep." + re.sub(r"[^\w-]", "_", self._name)[-200:]
         self._open: dict[str, _Open] = {}  # by trial id
         self._ids: dict[str, str] = {}
+
+    def close(self) -> None:
+        self._writer.close()
 
     def id_of(self, trial_id: str) -> str | None:
         return self._ids.get(trial_id)
@@ -54,7 +59,7 @@ class Runs:
         with self._store.lock("tracking"):
             for run in list(backend.search(self._client, experiments, where)):
                 if self._is_abandoned(run):
-                    self._end(run.info.run_id, "KILLED", {tags.STATUS: "interrupted"})
+                    self._writer.end(run.info.run_id, "KILLED", {tags.STATUS: "interrupted"})
 
     def update(self, experiment: str, record: Record, history: History | None) -> None:
         with self._store.lock("tracking"):
@@ -65,7 +70,7 @@ class Runs:
             if history and not run.is_finished:
                 curves = points.of(record, history)
                 new = {key: curve[run.logged[key] :] for key, curve in curves.items()}
-                points.log(self._client, run.id, run.timestamp, new)
+                self._writer.log(run.id, run.timestamp, new)
                 run.logged.update({key: len(curve) for key, curve in new.items()})
             if record.status != "interrupted":
                 if not run.is_finished:
@@ -75,13 +80,12 @@ class Runs:
     def interrupt(self) -> None:
         for run in self._open.values():
             if self._owns(run.id):
-                self._end(run.id, "KILLED", {tags.STATUS: "interrupted"})
+                self._writer.end(run.id, "KILLED", {tags.STATUS: "interrupted"})
 
     def summarise(self, experiment: str, files: Sequence[Path], complete: bool) -> None:
         own = {tags.KIND: "sweep", **self._launch_tags()}
         run = self._client.create_run(experiment, tags=own, run_name=f"sweep {self._name}")
-        for file in files:
-            self._client.log_artifact(run.info.run_id, str(file))
+        self._writer.attach(run.info.run_id, files, {})
         self._client.set_terminated(run.info.run_id, "FINISHED" if complete else "KILLED")
 
     def _launch_tags(self) -> dict[str, str]:
@@ -94,19 +98,21 @@ class Runs:
         if run is None:
             own = running | tags.of_machines(record) | tags.of_trial(record)
             name = naming.name(record.settings)[:250]
-            run = self._client.create_run(experiment, tags=own, run_name=name)
-        elif self._is_left_unfinished(run):
-            self._set_tags(run.info.run_id, running)
+            created = self._writer.create(experiment, name, own, tags.parameters(record))
+            return _Open(*created, is_finished=False, logged=Counter())
+        if self._is_left_unfinished(run):
+            self._writer.set_tags(run.info.run_id, running)
             self._client.update_run(run.info.run_id, status="RUNNING")
         else:
-            self._client.set_tag(run.info.run_id, self._sweep_tag, "true")
+            self._writer.set_tags(run.info.run_id, {self._sweep_tag: "true"})
         if not run.data.params:
-            parameters = [Param(*item) for item in tags.parameters(record).items()]
-            self._client.log_batch(run.info.run_id, params=parameters)
+            self._writer.set_parameters(run.info.run_id, tags.parameters(record))
         return _Open(run.info.run_id, run.info.start_time, run.info.status == "FINISHED", Counter())
 
     def _find(self, experiment: str, record: Record) -> Run | None:
         """An earlier run of the trial on the same machine, a finished one if there is one."""
+        if not self._writer.may_have(tags.TRIAL, record.trial):
+            return None
         where = f"tags.`{tags.TRIAL}` = '{record.trial}'"
         machine = tags.of_machines(record)[tags.MACHINE]
         same = []
@@ -139,16 +145,7 @@ class Runs:
         failed = record.status == "failed"
         if failed and not self._owns(run_id):
             return
-        for pattern in names.ARTIFACTS:
-            for file in record.folder.glob(pattern):
-                self._client.log_artifact(run_id, str(file))
-        self._client.log_text(run_id, to_yaml(record.config), names.CONFIG)
+        files = [file for pattern in names.ARTIFACTS for file in record.folder.glob(pattern)]
+        self._writer.attach(run_id, files, {names.CONFIG: to_yaml(record.config)})
         final = {tags.STATUS: record.status, **tags.of_machines(record)}
-        self._end(run_id, "FAILED" if failed else "FINISHED", final)
-
-    def _end(self, run_id: str, status: str, final_tags: Mapping[str, str]) -> None:
-        self._set_tags(run_id, final_tags)
-        self._client.set_terminated(run_id, status)
-
-    def _set_tags(self, run_id: str, values: Mapping[str, str]) -> None:
-        self._client.log_batch(run_id, tags=[RunTag(*item) for item in values.items()])
+        self._writer.end(run_id, "FAILED" if failed else "FINISHED", final)

@@ -28,8 +28,8 @@ def parameters(record: Record) -> dict[str, str]:
 def of_machines(record: Record) -> dict[str, str]:
     machines = list(map(asdict, record.machines))
     tags = {MACHINE: digest(machines)}
-    for key in ("device", "threads", "cpu"):
-        values = dict.fromkeys(str(machine[key]) for machine in machines)
+    for key in ("device", "threads", "cpu", "compile", "exact"):
+        values = dict.fromkeys(naming.show(machine[key]) for machine in machines)
         tags[f"lrsweep.{key}"] = ", ".join(values)
     return tags
 

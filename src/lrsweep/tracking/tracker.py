@@ -102,6 +102,8 @@ class Tracker(Listener):
         wait([self._attempt(upload_report)], timeout=None if complete else 1)
 
     def close(self) -> None:
+        if self._runs:  # in the thread, which may still be writing
+            self._background.submit(self._runs.close)
         self._resources.close()
 
     @property

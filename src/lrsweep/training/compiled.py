@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import keras
@@ -42,7 +43,8 @@ class OwnOptimizer:
         }
         self.digest = digest(self._name, plain_values)  # without the rate
 
-    def describe(self) -> Compiled:
+    @cached_property
+    def described(self) -> Compiled:
         peak = self.rates_at(_STEPS_TO_FIND_A_PEAK).max()
         if self._schedule is None:
             return Compiled(self._name, float(str(peak)))
@@ -68,13 +70,6 @@ def own_optimizer(model: Any) -> OwnOptimizer | None:
     if len(distinct) > 1 or any(hasattr(each, "optimizers") for each in distinct.values()):
         raise several_optimizers(model)
     return OwnOptimizer(*distinct.values()) if distinct else None
-
-
-def rates(model: Any, steps: int) -> Rates:
-    own = own_optimizer(model)
-    if own is None:
-        raise rules.uncompiled("decay")
-    return own.rates_at(np.arange(steps))
 
 
 def several_optimizers(model: Any) -> InputError:
@@ -148,7 +143,10 @@ def _compile(task: Task, optimizer: Any) -> None:
     given = {key: value for key, value in given.items() if value is not None}
     if model.compiled:
         before = model._compile_config.config
-        kept = {key: before[key] for key in ("loss", "loss_weights", "metrics", "weighted_metrics")}
+        kept = {
+            key: before[key]
+            for key in ("loss", "loss_weights", "metrics", "weighted_metrics", "jit_compile")
+        }
         keras.Model.compile(model, before["optimizer"], **kept | given)
         return
     try:

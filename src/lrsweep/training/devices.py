@@ -7,25 +7,30 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from lrsweep.engine.requests import Placement
+from lrsweep.engine.requests import Hardware, Placement
 from lrsweep.errors import InputError
 from lrsweep.trials.history import Machine
 
 
-def take(device: str, threads: int, slot: int) -> Placement:
-    """Set TensorFlow up, before its first op, as `engine.device` and `engine.threads` say."""
+def take(hardware: Hardware, slot: int) -> Placement:
+    """Set TensorFlow up, before its first op, as `engine.*` says."""
+    gpus = tf.config.list_physical_devices("GPU")
+    index = gpu_for(hardware.device, gpus, hardware.first_slot + slot)
+    device, threads, used = "cpu", hardware.threads, [] if index is None else [gpus[index]]
+    tf.config.set_visible_devices(used, "GPU")
+    for gpu in used:
+        tf.config.experimental.set_memory_growth(gpu, True)
+        name = tf.config.experimental.get_device_details(gpu).get("device_name", "unnamed")
+        device = f"gpu ({name})"
+        # There the host's threads only feed it, and each GPU's trial has its share of them all.
+        threads = max(threads, hardware.free_cores // len(gpus))
     tf.config.threading.set_intra_op_parallelism_threads(threads)
     tf.config.threading.set_inter_op_parallelism_threads(threads)
-    tf.config.experimental.enable_op_determinism()
-    gpus = tf.config.list_physical_devices("GPU")
-    index = gpu_for(device, gpus, slot)
-    if index is None:
-        tf.config.set_visible_devices([], "GPU")
-        return Placement(Machine("cpu", threads, _cpu_model()), gpus=0)
-    tf.config.set_visible_devices([gpus[index]], "GPU")
-    tf.config.experimental.set_memory_growth(gpus[index], True)
-    name = tf.config.experimental.get_device_details(gpus[index]).get("device_name", "unnamed")
-    return Placement(Machine(f"gpu ({name})", threads, _cpu_model()), len(gpus))
+    is_exact = not used if hardware.exact == "auto" else hardware.exact == "true"
+    if is_exact:
+        tf.config.experimental.enable_op_determinism()
+    machine = Machine(device, threads, _cpu_model(), hardware.compile, is_exact)
+    return Placement(machine, len(gpus) if used else 0)
 
 
 def gpu_for(device: str, visible: Sequence[object], slot: int) -> int | None:

@@ -2,59 +2,71 @@
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from lrsweep.training.feeds.arrays import examples_in
+from lrsweep.training.feeds.arrays import ArrayFeed, examples_in, fold
 from lrsweep.training.feeds.feed import Feed
+from lrsweep.training.looping import Looping, Run, jit
+from lrsweep.training.runtime import Xla
 from lrsweep.training.steps import COMPUTED, Step
 
 _PREFIXES = {"validation": "val", "test": "test"}
 
 
-class Evaluation:
+class Evaluation(Looping):
     """A running log counts as it stands after the last batch. Others are averaged by example."""
 
-    def __init__(self, split: str, step: Step, feed: Feed) -> None:
-        self.step, self._feed = step, feed
+    def __init__(self, split: str, step: Step, feed: Feed, xla: Xla) -> None:
         self._logs = [step.loss, *sorted(step.shapes.keys() - {"loss", COMPUTED})]
-        self._sizes = [1, *(step.shapes[key].num_elements() for key in self._logs[1:])]
+        sizes = [1, *(step.shapes[key].num_elements() for key in self._logs[1:])]
         spelled: list[str] = []
-        for key, size in zip(["loss", *self._logs[1:]], self._sizes, strict=True):
+        for key, size in zip(["loss", *self._logs[1:]], sizes, strict=True):
             spelled += [key] if size == 1 else [f"{key}_{at}" for at in range(size)]
-        self.names = [f"{_PREFIXES[split]}_{name}" for name in _plain(spelled)]
-        self._is_running = np.repeat([key in step.running for key in self._logs], self._sizes)
+        self.names = [f"{_PREFIXES[split]}_{name}" for name in _spelled_plainly(spelled)]
+        self._is_running = np.repeat([key in step.running for key in self._logs], sizes)
+        # The totals: a number for each name, and then the count of examples.
+        super().__init__(step, feed, xla, tf.TensorSpec([len(self.names) + 1], tf.float64))
 
-    def __call__(self, seed: int) -> dict[str, float]:
+    def __call__(self, chunks: Iterable[Any]) -> dict[str, float]:
         """The metrics must have been reset."""
-        totals = tf.zeros(len(self.names), tf.float64), tf.constant(0, tf.float64)
-        for chunk in self._feed.chunks(seed):
-            totals = self._add_chunk(chunk, totals)
-        sums, examples = map(np.asarray, totals)
+        totals = tf.constant(np.zeros(len(self.names) + 1))
+        for chunk in chunks:
+            totals = self._function(chunk, totals)
+        sums, examples = totals.numpy()[:-1], totals.numpy()[-1]
         values = np.where(self._is_running, sums, (sums / examples).astype(np.float32))
         return dict(zip(self.names, values.tolist(), strict=True))
 
-    @cached_property
-    def _add_chunk(self) -> Any:
-        def add_chunk(chunk: Any, totals: Any) -> Any:
-            return self._feed.fold(chunk, self._add, totals)
+    def _plain(self, run: Run, chunk: Any, given: Any) -> Any:
+        return self._feed.fold(chunk, partial(self._add, run), given)
 
-        totals = tf.TensorSpec([len(self.names)], tf.float64), tf.TensorSpec([], tf.float64)
-        function = tf.function(add_chunk, autograph=False)
-        return function.get_concrete_function(self._feed.chunk_spec, totals)
+    def _stacked(self, feed: ArrayFeed, chunk: Any, given: Any) -> Any:
+        def loop(batches: Any, totals: Any, count: Any) -> Any:
+            return fold(
+                lambda at: feed.pick(batches, at),
+                count,
+                partial(self._add, self.step.retraced),
+                totals,
+            )
 
-    def _add(self, totals: Any, batch: Any) -> Any:
-        sums, examples = totals
-        logs, size = self.step(batch), tf.cast(examples_in(batch), tf.float64)
+        batches, full = feed.stacked(chunk)
+        totals = jit(loop)(batches, given, full)
+        if not feed.has_short_batch:
+            return totals
+        return self._plain(self.step, feed.after(chunk, full), totals)
+
+    def _add(self, run: Run, totals: Any, batch: Any) -> Any:
+        logs, size = run(batch), tf.cast(examples_in(batch), tf.float64)
         loss, *others = (logs[key] for key in self._logs)
         values = tf.concat([tf.reshape(v, [-1]) for v in (tf.reduce_mean(loss), *others)], 0)
-        return tf.where(self._is_running, values, sums + size * values), examples + size
+        sums = tf.where(self._is_running, values, totals[:-1] + size * values)
+        return tf.concat([sums, totals[-1:] + size], 0)
 
 
-def _plain(names: Iterable[str]) -> list[str]:
+def _spelled_plainly(names: Iterable[str]) -> list[str]:
     """Distinct names that MLflow and an override accept. A plain one keeps its own."""
     names = list(names)
     given: dict[int, str] = {}

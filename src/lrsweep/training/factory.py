@@ -2,14 +2,18 @@
 
 import pickle
 from pathlib import Path
+from typing import Any
 
 import keras
+import tensorflow as tf
 
 from lrsweep.config.settings import ARGUMENTS
 from lrsweep.errors import InputError
 from lrsweep.task import Task
 from lrsweep.training import defaults
+from lrsweep.training.feeds.feed import Feed
 from lrsweep.training.seeding import reseed, seed_unseeded_ops
+from lrsweep.training.steps import is_overridden
 from lrsweep.trials import usercode
 from lrsweep.trials.assigning import Assigner
 from lrsweep.trials.imports import Imports
@@ -34,6 +38,18 @@ def call(recipe: Recipe, imports: Imports, assigner: Assigner) -> Task:
         if key.startswith(ARGUMENTS)
     }
     return _checked(factory(**arguments), reference)
+
+
+def build_model(model: Any, train: Feed) -> None:
+    """Outside a trace, where a layer such as `Normalization` would keep tensors of it."""
+    if model.built or is_overridden(model, "train_step"):
+        return
+    try:
+        batch = train.take(next(train.chunks(0)), 0)
+    except tf.errors.OutOfRangeError:
+        raise InputError("Task.train yields no batches.") from None
+    with keras.StatelessScope():
+        model(keras.utils.unpack_x_y_sample_weight(batch)[0])
 
 
 def _checked(task: object, reference: str) -> Task:

@@ -22,6 +22,11 @@ class Loop:
         self._trainer, self._watched, self._machine = trainer, watched, machine
         self._stride = trainer.first_stride
 
+    def prepare(self) -> None:
+        """TensorFlow optimises a graph when it first runs."""
+        self._trainer.restore(0, 0, None)
+        self._trainer.advance(0, np.zeros(1, np.float32))
+
     def train(self, segment: Segment) -> Trained:
         """Train until the rates end or part, the loss stops being finite, or the time is up."""
         began = time.monotonic()

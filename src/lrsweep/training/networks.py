@@ -15,17 +15,15 @@ from lrsweep.task import Task
 from lrsweep.training import raw_inputs
 from lrsweep.training.feeds.splits import feeds_of
 from lrsweep.training.keras_trainer import KerasTrainer
+from lrsweep.training.program import Program
+from lrsweep.training.runtime import Runtime
 from lrsweep.training.trainer import State
 
 _EVALUATION_BATCH = 500
 
 
-def trainer(settings: Settings, folder: Path) -> KerasTrainer:
+def trainer(settings: Settings, folder: Path, runtime: Runtime) -> KerasTrainer:
     data = Description.load(folder)
-
-    @lru_cache(maxsize=1)
-    def weights_for(seed: int) -> State:
-        return list(network(settings, data, seed).get_weights())
 
     def standardised_mse(y: Any, predicted: Any) -> Any:
         return keras.losses.mean_squared_error(y, predicted) / data.y_scale**2
@@ -37,9 +35,18 @@ def trainer(settings: Settings, folder: Path) -> KerasTrainer:
         metrics = [keras.metrics.SparseCategoricalAccuracy("accuracy")]
     arrays: dict[str, Any] = {name: splits.load(folder, name) for name in data.sizes}
     task = Task(model=network(settings, data, 0), loss=loss, metrics=metrics, **arrays)
-    for_saving = partial(raw_inputs.wrap, data=data)
-    fed = feeds_of(task, settings["batch_size"], _EVALUATION_BATCH)
-    return KerasTrainer(task, fed, settings, weights_for=weights_for, for_saving=for_saving)
+    feeds = feeds_of(task, settings["batch_size"], _EVALUATION_BATCH, runtime.threads)
+    program = Program(task, feeds, settings, runtime)
+    traced = program.state()
+
+    @lru_cache(maxsize=1)
+    def initial(seed: int) -> State:
+        program.assign(traced)
+        program.model.set_weights(network(settings, data, seed).get_weights())
+        program.optimizer.start_from_weights()
+        return program.state()
+
+    return KerasTrainer(program, feeds, initial, for_saving=partial(raw_inputs.wrap, data=data))
 
 
 def network(settings: Settings, data: Description, seed: int) -> Any:

@@ -2,6 +2,7 @@
 
 import inspect
 import random
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
@@ -11,9 +12,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 from tensorflow.python import pywrap_tfe
+from tensorflow.python.framework import random_seed
 
 _STREAMS = ("train", "validation", "test", "model")
-_used: set[int] = set()
+_drawn_from: set[int] = set()
 
 
 def epoch_seed(seed: int, epoch: int, split: str = "train") -> int:
@@ -21,19 +23,40 @@ def epoch_seed(seed: int, epoch: int, split: str = "train") -> int:
     return int(np.random.SeedSequence(entropy).generate_state(1)[0] >> 1)
 
 
+def random_state() -> object:
+    """Python's and NumPy's, to see whether something has drawn from them."""
+    _, keys, *position = np.random.get_state()
+    return random.getstate(), np.asarray(keys).tobytes(), position
+
+
 def reseed(seed: int) -> None:
     """`keras.utils.set_random_seed`, without its cost where that can be spared.
 
     TensorFlow rewinds its random kernels by dropping all kernels, and then optimises the training
-    graph anew. But a random kernel belongs to one seed, so a new seed has none to rewind.
+    graph anew. But a random kernel belongs to one seed, and few seeds have ever had one.
     """
-    if seed in _used:
-        _used.clear()
+    _note_draws()
+    if seed in _drawn_from:
+        _drawn_from.clear()
         keras.utils.set_random_seed(seed)
     else:
         with _kernels_kept():
             keras.utils.set_random_seed(seed)
-    _used.add(seed)
+
+
+@cache
+def _note_draws() -> None:
+    """Every random op asks for its seeds. A pipeline's start afresh with each iterator anyway."""
+    get_seed = random_seed.get_seed
+
+    def noting(op_seed: int | None) -> Any:
+        seeds = get_seed(op_seed)
+        caller = sys._getframe(1).f_globals["__name__"]
+        if tf.executing_eagerly() and not caller.startswith("tensorflow.python.data"):
+            _drawn_from.add(seeds[0])
+        return seeds
+
+    random_seed.get_seed = noting
 
 
 @cache

@@ -18,7 +18,8 @@ class Step:
 
     def __init__(self, model: Any, name: str, run: Callable[[Any], Any], spec: Any) -> None:
         """`name` is the method that `run` calls."""
-        self._spec, self.function = _trace(model, run, spec)
+        self._logged = _logged(model, run)
+        self._spec, self.function = _trace(self._logged, spec)
         outputs = self.function.graph.structured_outputs
         metrics = {id(v.value) for metric in _metrics(model) for v in metric.variables}
         self.tallies = _tallies(self.function, metrics, {id(v.value) for v in model.variables})
@@ -42,6 +43,10 @@ class Step:
 
         return dict(self.function(tf.nest.map_structure(sized, batch, self._spec)))
 
+    def retraced(self, batch: Any) -> dict[str, Any]:
+        """Into the caller's graph, with the batch's own shapes. XLA needs them for an RNN."""
+        return self._logged(batch)
+
 
 def train_step(model: Any, spec: Any, class_weight: Mapping[Any, float] | None) -> Step:
     by_class = _by_class(class_weight or {})
@@ -49,19 +54,19 @@ def train_step(model: Any, spec: Any, class_weight: Mapping[Any, float] | None) 
     def run(batch: Any) -> Any:
         return model.train_step(_weighted(batch, by_class) if by_class else batch)
 
-    if is_overridden(model, "train_step") or is_overridden(model, "compute_metrics"):
-        return Step(model, "train_step", run, spec)
-    with _replaced(model, "compute_metrics", lambda *_, **__: {}):  # nobody would read them
-        return Step(model, "train_step", run, spec)
+    def run_without_metrics(batch: Any) -> Any:
+        with _replaced(model, "compute_metrics", lambda *_, **__: {}):  # nobody would read them
+            return run(batch)
+
+    is_own = is_overridden(model, "train_step") or is_overridden(model, "compute_metrics")
+    return Step(model, "train_step", run if is_own else run_without_metrics, spec)
 
 
 def is_overridden(model: Any, method: str) -> bool:
     return getattr(getattr(model, method), "__func__", None) is not getattr(keras.Model, method)
 
 
-def _trace(model: Any, run: Callable[[Any], Any], spec: Any) -> tuple[Any, Any]:
-    """For batches of any size if the model allows, so that the graph is one for all batch sizes."""
-
+def _logged(model: Any, run: Callable[[Any], Any]) -> Callable[[Any], dict[str, Any]]:
     def logged(batch: Any) -> dict[str, Any]:
         compute, computed = model.compute_loss, []
 
@@ -76,6 +81,12 @@ def _trace(model: Any, run: Callable[[Any], Any], spec: Any) -> tuple[Any, Any]:
         if computed and getattr(computed[0], "graph", None) is graph:  # not inside a branch
             logs[COMPUTED] = computed[0]
         return {str(key): _numbers(value) for key, value in logs.items() if value is not None}
+
+    return logged
+
+
+def _trace(logged: Callable[[Any], Any], spec: Any) -> tuple[Any, Any]:
+    """For batches of any size if the model allows, so that the graph is one for all batch sizes."""
 
     def traced(spec: Any) -> tuple[Any, Any]:
         return spec, tf.function(logged, autograph=False).get_concrete_function(spec)
@@ -184,3 +195,8 @@ def _weighted(batch: Any, by_class: Mapping[int, float]) -> Any:
     places = tf.reshape(places, tf.shape(labels))
     is_listed = tf.gather([*classes, classes[-1]], places) == labels
     return x, y, tf.where(is_listed, tf.gather(table, places), table[-1])
+
+
+def zero(variables: list[Any]) -> None:
+    for variable in variables:
+        variable.assign(tf.zeros(variable.shape, variable.dtype))

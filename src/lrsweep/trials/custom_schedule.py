@@ -48,7 +48,7 @@ class CustomSchedule:
         levels = self._by_epoch()
 
         def function(steps: Vector, over: int) -> Vector:
-            return levels.take(steps.astype(int) // steps_per_epoch)
+            return np.asarray(levels[steps.astype(int) // steps_per_epoch])
 
         return compute_rates(settings | {"decay.clock": "start"}, steps_per_epoch, function)
 

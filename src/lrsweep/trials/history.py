@@ -21,6 +21,8 @@ class Machine:
     device: str
     threads: int
     cpu: str
+    compile: str = "false"  # the setting. These two defaults are how format 1 was trained.
+    exact: bool = True
 
 
 def _no_steps() -> NDArray[np.float32]:

@@ -32,7 +32,6 @@ class Means:
 
 class Workload(ABC):
     runs_user_code = False
-    seed_is_input = True  # so that what a worker has built serves every seed
     has_model = True
     caveat: str | None = None  # for whoever reads a verdict on it
 
@@ -118,7 +117,6 @@ class Network(Workload):
 
 class Custom(Workload):
     runs_user_code = True
-    seed_is_input = False
 
     def probe(self, recipes: Sequence[Recipe], means: Means) -> dict[str, Probe]:
         """Every seed takes its version from seed 0, so that all of them share one."""

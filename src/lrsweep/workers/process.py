@@ -15,6 +15,7 @@ from typing import Any, cast
 import psutil
 
 from lrsweep import environment, shadowing
+from lrsweep.engine.requests import Hardware
 from lrsweep.errors import WorkerDied
 from lrsweep.store import names
 from lrsweep.trials.requests import Answer, Request
@@ -25,8 +26,7 @@ from lrsweep.workers import starting
 class Setup:
     """What is fixed for the life of a worker."""
 
-    threads: int
-    device: str
+    hardware: Hardware
     home: Path
     logs: Path
     environment: Mapping[str, str]
@@ -128,7 +128,7 @@ def _serve(
 
     from lrsweep.training.service import Service
 
-    service = Service(setup.threads, setup.device, slot)
+    service = Service(setup.hardware, slot)
     while pipe.poll(setup.idle_seconds):
         answer = service.answer(pipe.recv())
         sys.stdout.flush()

@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, wait
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 
 from lrsweep.config import schema
+from lrsweep.config.naming import show
 from lrsweep.config.optimizers import OPTIMIZERS
 from lrsweep.config.origin import Origin
 from lrsweep.engine import pace
 from lrsweep.engine.pool import Pool
-from lrsweep.engine.requests import Describe, Placement
+from lrsweep.engine.requests import Describe, Hardware, Placement, Prepare
 from lrsweep.errors import InputError, WorkerError
 from lrsweep.store import names
 from lrsweep.store.store import Store
 from lrsweep.trials.requests import Answer, Request
+from lrsweep.trials.trial import Trial
 from lrsweep.workers import sizing
 from lrsweep.workers.local import LocalPool
 from lrsweep.workers.process import Setup
@@ -33,10 +37,13 @@ class Workers:
         width: int,
         store: Store,
         warn: Callable[[str], None],
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> None:
+        """`meanwhile` is called once, when an answer is first waited for."""
         self._origin, self._engine, self._width = origin, engine, width
-        self._store, self._warn = store, warn
+        self._store, self._warn, self._meanwhile = store, warn, cache(meanwhile)
         self._started: _Started | None = None
+        self._claims = ExitStack()
 
     def start(self, memory: int) -> None:
         """Have TensorFlow load in the background. The first call's `memory` fixes the threads."""
@@ -77,15 +84,23 @@ class Workers:
             threads, held = placement.machine.threads, pool.memory_held()
             pool.resize(sizing.workers(self._engine, threads, placement.gpus, memory, held))
 
+    def prepare_idle(self, trial: Trial, busy: int) -> None:
+        """Have those that the first branches leave idle get ready for the later ones."""
+        if isinstance(self.pool, LocalPool):
+            for _ in range(min(self.capacity, self._width) - busy):
+                self.pool.submit(Prepare(trial.recipe, trial.probe))  # any error will come again
+
     def submit(self, request: Request[Answer]) -> Future[Answer]:
         return self.pool.submit(request)
 
     def answers(self, futures: Sequence[Future[Answer]]) -> list[Answer]:
+        self._meanwhile()
         return [self._answer(future) for future in futures]
 
     def close(self) -> None:
         if self._started:
             self._started.pool.close()
+        self._claims.close()
 
     def _answer(self, future: Future[Answer]) -> Answer:
         if wait([future], pace.FIRST_SECONDS).not_done:
@@ -98,7 +113,16 @@ class Workers:
     def _open_pool(self, threads: int) -> Pool:
         engine, origin = self._engine, self._origin
         logs = origin.folder / names.LOGS
-        setup = Setup(threads, engine.device, origin.home, logs, origin.environment)
+        shares_cores = engine.threads == "auto" and not (engine.scheduler or origin.delegated)
+        hardware = Hardware(
+            engine.device,
+            threads,
+            compile=show(engine.compile),
+            exact=show(engine.exact),
+            free_cores=sizing.cores() if shares_cores else 0,
+            first_slot=self._claims.enter_context(self._store.slot()) if origin.delegated else 0,
+        )
+        setup = Setup(hardware, origin.home, logs, origin.environment)
         if not engine.scheduler:
             return LocalPool(setup)
 

@@ -7,6 +7,8 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
+_NARROW = 64  # features
+
 
 class Column:
     """The data stays in NumPy, perhaps memory-mapped."""
@@ -33,6 +35,13 @@ class Column:
         taken = self.data.take(rows, axis=0) if self.data.flags.c_contiguous else self.data[rows]
         return tf.constant(taken, _dtype(self.data))
 
+    def extreme_rows(self) -> NDArray[np.intp]:
+        """Those of its lowest and highest values; in a narrow table, of each feature's."""
+        values = self.data.reshape(self.examples, -1)
+        if values.shape[1] > _NARROW:
+            return np.array([values.min(axis=1).argmin(), values.max(axis=1).argmax()])
+        return np.concatenate([values.argmin(axis=0), values.argmax(axis=0)])
+
     def first_missing(self) -> int | None:
         """The first example that holds a NaN."""
         if self.data.dtype.kind != "f" or not np.isnan(self.data.min()):
@@ -53,6 +62,9 @@ class _Sparse(Column):
 
     def take(self, rows: NDArray[np.intp]) -> Any:
         return tf.constant(self.data[rows].toarray(), _dtype(self.data))
+
+    def extreme_rows(self) -> NDArray[np.intp]:
+        return np.zeros(1, np.intp)
 
     def first_missing(self) -> int | None:
         return None

@@ -24,6 +24,11 @@ class Feed(Protocol):
 
     spec: Any  # of a batch, with the size that `fit` would know
     chunk_spec: Any
+    batch_size: int  # as it is set; a pipeline may have its own
+
+    @property
+    def shapes(self) -> str:
+        """All that a graph knows of it."""
 
     @property
     def steps(self) -> int:

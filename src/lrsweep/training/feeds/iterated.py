@@ -18,8 +18,9 @@ _COUNTING_SECONDS = 60
 
 
 class IteratedFeed(ABC):
-    def __init__(self, name: str, dataset: Any) -> None:
-        self.name, self.spec = name, dataset.element_spec
+    def __init__(self, name: str, dataset: Any, batch_size: int, threads: int) -> None:
+        self.name, self.spec, self.batch_size = name, dataset.element_spec, batch_size
+        self.shapes, self.threads = repr(self.spec), threads
         if isinstance(self.spec, tuple) and len(self.spec) > 3:
             raise InputError(
                 f"Task.{name} yields {len(self.spec)} parts. Yield x, (x, y) or "
@@ -79,7 +80,7 @@ class IteratedFeed(ABC):
         self._next = None
 
     def chunks(self, seed: int) -> Iterator[Any]:
-        yield iter(self.dataset(seed))
+        yield self._iterate(self.dataset(seed))
 
     def fold(self, chunk: Any, add: Callable[[Totals, Any], Totals], start: Totals) -> Totals:
         def step(totals: Totals, batch: Any) -> tuple[Totals, Any]:
@@ -92,6 +93,14 @@ class IteratedFeed(ABC):
             parallel_iterations=1,
         )[0]
         return totals
+
+    def _iterate(self, dataset: Any) -> Any:
+        """On the trial's own threads. With one, the tuner would have nothing to share out."""
+        options = tf.data.Options()
+        options.threading.private_threadpool_size = options.autotune.cpu_budget = self.threads
+        # It would also run Python ahead of time, in a race for the random numbers.
+        options.autotune.enabled = self.threads > 1 and not self.reading.callbacks
+        return iter(dataset.with_options(options))
 
     def first_batches(self, seed: int = 0) -> str:
         """A hash of them."""

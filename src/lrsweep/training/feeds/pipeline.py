@@ -15,13 +15,15 @@ from lrsweep.training.seeding import reseed
 class PipelineFeed(IteratedFeed):
     """The pipeline is built afresh for each epoch, so any step is reached by replaying one."""
 
-    def __init__(self, name: str, build: Callable[[int, int], Any], batch_size: int) -> None:
-        self.name, self.build, self._batch_size = name, build, batch_size
-        super().__init__(name, self.dataset(0))
+    def __init__(
+        self, name: str, build: Callable[[int, int], Any], batch_size: int, threads: int = 1
+    ) -> None:
+        self.name, self.build, self.batch_size = name, build, batch_size
+        super().__init__(name, self.dataset(0), batch_size, threads)
 
     def dataset(self, seed: int) -> Any:
         reseed(seed)
-        dataset = self.build(seed, self._batch_size)
+        dataset = self.build(seed, self.batch_size)
         if not isinstance(dataset, tf.data.Dataset):
             raise InputError(
                 f"Task.{self.name} returned a {type(dataset).__name__}. Return a tf.data.Dataset."
@@ -35,10 +37,7 @@ class PipelineFeed(IteratedFeed):
         return place.seed, place.within
 
     def _start(self, seed: int, skipped: int) -> Any:
-        # Tuning starts over with each epoch's pipeline, and ending one would wait for it.
-        untuned = tf.data.Options()
-        untuned.autotune.enabled = False
-        iterator = iter(self.dataset(seed).with_options(untuned))
+        iterator = self._iterate(self.dataset(seed))
         for _ in itertools.islice(iterator, skipped):  # so that random ops stand where they stood
             pass
         return iterator

@@ -16,14 +16,16 @@ from lrsweep.training.feeds.pipeline import PipelineFeed
 from lrsweep.training.feeds.stream import StreamFeed
 
 
-def feeds_of(task: Task, batch_size: int, evaluation_batch_size: int) -> dict[str, Feed]:
+def feeds_of(
+    task: Task, batch_size: int, evaluation_batch_size: int, threads: int
+) -> dict[str, Feed]:
     """A feed for each split that the task has."""
     shuffle = not stateful_layers(task.model) if task.shuffle is None else task.shuffle
-    feeds = {"train": _feed("train", task.train, batch_size, shuffle)}
+    feeds = {"train": _feed("train", task.train, batch_size, threads, shuffle)}
     _check_length(feeds["train"], task.steps_per_epoch)
     for name, split in {"validation": task.validation, "test": task.test}.items():
         if split is not None:
-            feeds[name] = _feed(name, split, evaluation_batch_size, shuffle=False)
+            feeds[name] = _feed(name, split, evaluation_batch_size, threads, shuffle=False)
             if _is_endless(feeds[name]):
                 raise InputError(
                     f"Task.{name} never ends, or can be read only once. Pass one pass of it: "
@@ -36,15 +38,15 @@ def stateful_layers(model: Any) -> list[Any]:
     return [layer for layer in model._flatten_layers() if getattr(layer, "stateful", False)]
 
 
-def _feed(name: str, split: Any, batch_size: int, shuffle: bool) -> Feed:
+def _feed(name: str, split: Any, batch_size: int, threads: int, shuffle: bool) -> Feed:
     if isinstance(split, keras.utils.PyDataset):
-        return StreamFeed(name, python.of_py_dataset(name, split, shuffle))
+        split = python.of_py_dataset(name, split, shuffle)
+    elif isinstance(split, Iterator):
+        split = python.of_generator(name, split)
     if isinstance(split, tf.data.Dataset):
-        return StreamFeed(name, split)
-    if isinstance(split, Iterator):
-        return StreamFeed(name, python.of_generator(name, split))
+        return StreamFeed(name, split, batch_size, threads)
     if callable(split):
-        return PipelineFeed(name, split, batch_size)
+        return PipelineFeed(name, split, batch_size, threads)
     has_parts = isinstance(split, tuple | list) and 1 <= len(split) <= 3
     if has_parts or isinstance(split, dict) or hasattr(split, "shape"):
         return ArrayFeed(name, split, batch_size, shuffle)

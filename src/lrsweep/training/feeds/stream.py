@@ -2,22 +2,20 @@
 
 from typing import Any
 
-import tensorflow as tf
-
 from lrsweep.training.feeds.feed import Place
 from lrsweep.training.feeds.iterated import IteratedFeed
 
 
 class StreamFeed(IteratedFeed):
-    def __init__(self, name: str, dataset: Any) -> None:
-        super().__init__(name, dataset)
+    def __init__(self, name: str, dataset: Any, batch_size: int, threads: int) -> None:
+        super().__init__(name, dataset, batch_size, threads)
         self._dataset = dataset
 
     @property
     def hidden_state(self) -> str | None:
         """Why its next pass depends on the earlier ones, if it does."""
         return self.reading.hidden_state or (
-            "has random layers or other variables" if self.reading.has_variables else None
+            "has random layers or other variables" if self.reading.variables else None
         )
 
     def dataset(self, seed: int) -> Any:
@@ -30,6 +28,4 @@ class StreamFeed(IteratedFeed):
         """Only a stream without hidden state is ever entered midway, and its passes are alike."""
         if self._cardinality > 0:
             skipped %= self._cardinality
-        options = tf.data.Options()
-        options.autotune.enabled = not self.reading.callbacks  # it would run Python ahead of time
-        return iter(self._dataset.repeat().skip(skipped).with_options(options))
+        return self._iterate(self._dataset.repeat().skip(skipped))

@@ -34,7 +34,7 @@ def _read(value: Any) -> Reading:
         case tf.data.Dataset():
             return read(value)
         case StructuredFunctionWrapper():
-            return graphs.Graph(value.function).read()
+            return graphs.Graph(value.function).reading
         case tf.Tensor() if value.dtype in (tf.resource, tf.variant):
             return Reading("", unread="a TensorFlow resource that cannot be read")
         case tf.Tensor() | tf.RaggedTensor() | tf.SparseTensor():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -58,13 +59,14 @@ class Graph:
         given = [tensor.op.name for tensor in function.graph.inputs]
         self._inputs = {name: captures.get(name, f"input {at}") for at, name in enumerate(given)}
 
-    def read(self) -> Reading:
+    @cached_property
+    def reading(self) -> Reading:
         whole = self.digest()
         return Reading(
             digest=whole,
             ops=frozenset(map(_op, self._nodes)),
             callbacks=tuple(script_ops._py_funcs._funcs[token] for token in self._tokens),
-            has_variables=bool(self._variables),
+            variables=frozenset(map(id, self._variables.values())),
             unread=None if self._is_readable else "a TensorFlow resource that cannot be read",
         )
 

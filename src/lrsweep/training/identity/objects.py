@@ -27,7 +27,7 @@ class Unreadable(Exception):
 def state(value: object) -> str:
     """Raises Unreadable."""
     try:
-        return digest(_Walk().describe(value))
+        return digest(Walk().describe(value))
     except RecursionError:
         raise Unreadable("deeply nested object") from None
 
@@ -35,10 +35,12 @@ def state(value: object) -> str:
 def code(function: object) -> str:
     """A hash of a function's own statements, without the values that they use."""
     own = getattr(function, "__code__", None)
-    return digest(_Walk().describe(own))
+    return digest(Walk().describe(own))
 
 
-class _Walk:
+class Walk:
+    """Describes objects as JSON values. One that it meets again stands by its number."""
+
     def __init__(self) -> None:
         self._seen: dict[int, tuple[int, object]] = {}  # each is held, so that its id stays its own
 

@@ -23,7 +23,7 @@ class Reading:
     digest: str
     ops: frozenset[str] = frozenset()
     callbacks: tuple[Callable[..., Any], ...] = ()  # the Python that it runs
-    has_variables: bool = False
+    variables: frozenset[int] = frozenset()  # their ids
     unread: str | None = None  # something that it uses and that the digest does not cover
 
     @classmethod
@@ -33,7 +33,7 @@ class Reading:
             digest(own, [part.digest for part in parts]),
             frozenset(op for part in parts for op in part.ops),
             tuple(callback for part in parts for callback in part.callbacks),
-            any(part.has_variables for part in parts),
+            frozenset(variable for part in parts for variable in part.variables),
             next((part.unread for part in parts if part.unread), None),
         )
 

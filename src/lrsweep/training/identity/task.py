@@ -16,8 +16,9 @@ from lrsweep.training.feeds.pipeline import PipelineFeed
 from lrsweep.training.feeds.stream import StreamFeed
 from lrsweep.training.identity import graphs, objects
 from lrsweep.training.identity.reading import Reading
-from lrsweep.training.keras_trainer import KerasTrainer
 from lrsweep.training.optimizers import SCOPE
+from lrsweep.training.program import Program
+from lrsweep.training.trainer import State
 from lrsweep.training.watched import Watched
 from lrsweep.trials.trial import INITIAL_WEIGHTS
 
@@ -38,14 +39,11 @@ class Identity:
     """Taking it runs no pipeline, which would move the state that some of them hide."""
 
     def __init__(
-        self, task: Task, feeds: Mapping[str, Feed], trainer: KerasTrainer, home: Path
+        self, task: Task, feeds: Mapping[str, Feed], program: Program, initial: State, home: Path
     ) -> None:
-        self._task, self._feeds, self._trainer = task, feeds, trainer
-        self._graphs = {
-            split: graphs.Graph(step.function, trainer.task_variables)
-            for split, step in trainer.steps.items()
-        }
-        self._steps = {split: graph.read() for split, graph in self._graphs.items()}
+        self._feeds, self._program = feeds, program
+        self._steps_per_epoch, self._lists_files = task.steps_per_epoch, task.files is not None
+        self._steps = {split: graph.reading for split, graph in program.graphs.items()}
         data = [feed.reading for feed in feeds.values()]
         self._all = Reading.joined(task.steps_per_epoch, [*self._steps.values(), *data])
 
@@ -57,11 +55,14 @@ class Identity:
         arrays = (feed for feed in feeds.values() if isinstance(feed, ArrayFeed))
         self.watched = Watched([*listed, *(file for feed in arrays for file in feed.mapped)])
         self._files = digest(list(map(self.watched.content, listed)))
-        tallies = {id(tally) for step in trainer.steps.values() for tally in step.tallies}
-        weights = [v for v in trainer.task_variables if id(v) not in tallies]
-        self._weights = digest(list(map(graphs.contents, weights)))
-        self._metrics = [evaluation.names for evaluation in trainer.evaluations.values()]
-        self.fingerprint = digest(self._all.digest, self._files, self._weights, self._metrics)
+        tallies = {id(tally) for step in program.steps.values() for tally in step.tallies}
+        pairs = zip(program.task_variables, initial, strict=False)  # the optimizer's come last
+        self._weights = digest(*(value for each, value in pairs if id(each) not in tallies))
+        self._metrics = [evaluation.names for evaluation in program.evaluations.values()]
+        of_optimizer = digest(*initial[len(program.task_variables) :])
+        self.fingerprint = digest(
+            self._all.digest, self._files, self._weights, of_optimizer, self._metrics
+        )
 
     @property
     def _pipelines(self) -> list[PipelineFeed]:
@@ -82,43 +83,33 @@ class Identity:
             python = objects.state((*of_steps, *at_any_size.callbacks))
         except objects.Unreadable as error:
             unread = f"a {error}, whose state cannot be read"
-        if any(not feed.reading.has_variables for feed in unrepeatable):
+        if any(not feed.reading.variables for feed in unrepeatable):
             unread = "a function that builds another pipeline each time"
 
         common = {
-            "training step": self._graphs["train"].digest(without=SCOPE),
+            "training step": self._program.graphs["train"].digest(without=SCOPE),
             "evaluation step": digest(
                 [step.digest for split, step in self._steps.items() if split != "train"],
                 self._metrics,
             ),
-            "weight constraints": self._constraints(),
+            "weight constraints": _constraints(self._program),
             INITIAL_WEIGHTS: self._weights,
             "listed files": self._files,
             "Python that runs during training": python,
         }
-        own = self._trainer.own_optimizer
+        own = self._program.own_optimizer
         optimizer = own.digest if own else ""
         data = {
             _DATA[split]: digest(feed.reading.digest, batches.get(split), self._builder(feed))
             for split, feed in self._feeds.items()
         }
-        data[_DATA["train"]] = digest(data[_DATA["train"]], self._task.steps_per_epoch)
+        data[_DATA["train"]] = digest(data[_DATA["train"]], self._steps_per_epoch)
         return Described(
             parts=common | data | {"compiled optimizer": optimizer if uses_own else ""},
-            version=digest(common, at_any_size.digest, optimizer, self._task.steps_per_epoch),
+            version=digest(common, at_any_size.digest, optimizer, self._steps_per_epoch),
             why_not_reusable=f"it uses {unread}" if unread else self._unlisted(),
             why_whole=next(self._reasons_for_whole(unrepeatable), None),
         )
-
-    def _constraints(self) -> str:
-        """They run among the optimizer's ops."""
-
-        def constrained() -> list[tf.Tensor]:
-            weights = self._task.model.trainable_weights
-            return [weight.constraint(weight) for weight in weights if weight.constraint]
-
-        function = tf.function(constrained, autograph=False).get_concrete_function()
-        return graphs.Graph(function, self._trainer.task_variables).digest()
 
     def _builder(self, feed: Feed) -> str:
         """A function that builds the pipeline is Python that runs in every epoch."""
@@ -132,7 +123,7 @@ class Identity:
         return feed.reading
 
     def _unlisted(self) -> str | None:
-        if self._task.files is not None:
+        if self._lists_files:
             return None
         if self._all.reads_files:
             return "it reads files during training and does not list them in Task.files"
@@ -152,3 +143,14 @@ class Identity:
                 yield f"Task.{split} {feed.hidden_state}"
         for feed in unrepeatable:
             yield f"Task.{feed.name} gives other batches when it is built again with one seed"
+
+
+def _constraints(program: Program) -> str:
+    """They run among the optimizer's ops."""
+
+    def constrained() -> list[tf.Tensor]:
+        weights = program.model.trainable_weights
+        return [weight.constraint(weight) for weight in weights if weight.constraint]
+
+    function = tf.function(constrained, autograph=False).get_concrete_function()
+    return graphs.Graph(function, program.variables).digest()
