@@ -19,6 +19,7 @@ ROOT = Path(__file__).parents[1]
 TASKS = ROOT / "tests" / "tasks"
 PROGRAMS = Path(sys.executable).parent
 SMALL = "workload.size=32"
+SLOW = {"ZOO_SLOW": "true"}  # a step of tasks/zoo.py then takes 10 ms
 LOGGED = [step * 499 // 199 for step in range(200)]  # the steps of its loss in MLflow
 
 

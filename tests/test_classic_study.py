@@ -92,16 +92,16 @@ def test_jobs_that_differ_in_nothing_are_one_trial(command):
     output = command(
         "run", "-m", SMALL, "decay=cosine,exponential", "lr=1e-3,0.001", "++decay.rate=0.9"
     )
-    assert "Plan: 3 trials" in output
-    assert "5 jobs merged" in output
+    assert "Plan: 4 trials" in output
+    assert "4 jobs merged" in output
     overrides = yaml.safe_load((latest() / "0/.hydra/overrides.yaml").read_text())
-    assert overrides == ["decay=cosine", SMALL, "lr=0.001"]  # which repeat it, with no unread key
+    assert overrides == ["decay=cosine", "decay.staircase=false", SMALL, "lr=0.001"]  # no rate
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("decay=cosinus", "decay=cosinus: use one of constant, cosine,"),
+        ("decay=cosinus", "decay=cosinus: use one of compiled, constant, cosine,"),
         ("decay.rat=0.5", "Did you mean decay.rate?"),
         ("+lrr=0.5", "Did you mean lr?"),
         ("lr=0", "lr=0.0: use a number above 0"),
@@ -119,7 +119,7 @@ def test_jobs_that_differ_in_nothing_are_one_trial(command):
         ("-m lr=0.1,0", "lr=0.0"),
         ("-m epochs=5,1 warmup=2ep", "warmup=2ep"),
         ("-m decay.cooldown=10%", "decay.cooldown=10% has no effect"),
-        ("optimizer.momentum=0.5", "does not read it. Use optimizer=momentum,"),
+        ("optimizer.momentum=0.5", "does not read it. Use optimizer=momentum or rmsprop"),
         ("data=mnist", "data=mnist has no effect"),
         ("workload=mlp data.path=mine.csv", "or file, or leave it out"),
         ("workload=custom", "needs workload.factory"),

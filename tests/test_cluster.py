@@ -10,6 +10,7 @@ from lrsweep.digests import versions
 from lrsweep.errors import InputError
 from lrsweep.workers import cluster
 from running import (
+    SLOW,
     SMALL,
     free_port,
     gone,
@@ -60,9 +61,9 @@ def test_a_cluster_gives_the_local_bytes_while_workers_come_and_go(zoo, processe
     with pytest.raises(InputError, match="the scheduler has no workers"):
         sweep(SMALL, scheduler)
 
-    doomed, steady = dask.join("--no-nanny"), dask.join()
+    doomed, steady = dask.join("--no-nanny", **SLOW), dask.join(**SLOW)
     axes = "decay.cooldown=50%,70%", "seed=0,1"
-    options = *zoo("noisy"), "optimizer=adam", "decay=wsd", "epochs=500", *axes
+    options = *zoo("noisy"), "optimizer=adam", "decay=wsd", "epochs=40", *axes
     driver = processes.sweep(*options, scheduler)
     until(lambda: "2 x 1" in driver.output and len(runs()) == 4 and trainers(doomed))
     orphans = doomed.children(recursive=True)

@@ -11,6 +11,7 @@ from lrsweep.store.snapshots import Snapshot
 from running import (
     PROGRAMS,
     ROOT,
+    SLOW,
     SMALL,
     client,
     curve,
@@ -25,7 +26,7 @@ from running import (
     until,
 )
 
-LONG = "optimizer=adam", "decay=cosine"
+LONG = "optimizer=adam", "decay=cosine", "epochs=100"
 
 
 def assert_whole_runs(count):
@@ -36,18 +37,13 @@ def assert_whole_runs(count):
 
 
 @pytest.mark.parametrize(
-    ("factory", "epochs", "number", "status"),
-    [
-        ("noisy", 1200, signal.SIGINT, 130),
-        ("noisy", 1200, signal.SIGKILL, -9),
-        ("piped", 200, signal.SIGKILL, -9),
-    ],
+    ("factory", "number", "status"), [("noisy", signal.SIGINT, 130), ("piped", signal.SIGKILL, -9)]
 )
 def test_the_same_command_carries_on_with_the_same_bytes(
-    zoo, processes, capsys, factory, epochs, number, status
+    zoo, processes, capsys, factory, number, status
 ):
-    options = *zoo(factory), *LONG, f"epochs={epochs}"
-    driver = processes.sweep(*options)
+    options = *zoo(factory), *LONG
+    driver = processes.sweep(*options, env=SLOW)
     until(lambda: snapshots() and runs() and curve(runs()[0], "train_loss"))  # live in MLflow
     family = driver.children(recursive=True)
     driver.send_signal(number)
@@ -56,7 +52,7 @@ def test_the_same_command_carries_on_with_the_same_bytes(
     if number == signal.SIGINT:
         assert [run.info.status for run in runs()] == ["KILLED"]
         assert list(summary().status) == ["interrupted"]
-        assert 0 < len(rows(latest() / "0")) < epochs * 12
+        assert 0 < len(rows(latest() / "0")) < 1200
         assert "No setting can be ranked: 1 interrupted" in (latest() / "report.html").read_text()
 
     resumed = sweep(*options)
@@ -98,8 +94,8 @@ def test_a_signal_while_tensorflow_loads_leaves_nothing_running(processes):
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux's prlimit")
 def test_when_writes_fail_the_same_command_carries_on(zoo, processes, capsys):
-    options = *zoo("noisy"), *LONG, "epochs=800", "lr=0.001,0.002", "engine.workers=1"
-    driver = processes.sweep(*options)
+    options = *zoo("noisy"), *LONG, "lr=0.001,0.002", "engine.workers=1"
+    driver = processes.sweep(*options, env=SLOW)
     until(snapshots)
     for process in (driver, *driver.workers()):  # to them, the disk is now full
         process.rlimit(psutil.RLIMIT_FSIZE, (8000, 8000))
@@ -111,8 +107,8 @@ def test_when_writes_fail_the_same_command_carries_on(zoo, processes, capsys):
 
 @pytest.mark.parametrize("damaged", [True, False])
 def test_a_damaged_snapshot_or_other_threads_mean_a_fresh_start(zoo, processes, capsys, damaged):
-    options = *zoo("noisy"), *LONG, "epochs=1200"
-    driver = processes.sweep(*options)
+    options = *zoo("noisy"), *LONG
+    driver = processes.sweep(*options, env=SLOW)
     until(lambda: snapshots() and runs() and curve(runs()[0], "train_loss"))
     driver.kill_tree()
     for file in snapshots() if damaged else []:

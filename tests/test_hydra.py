@@ -99,7 +99,7 @@ def test_sweep_syntax(command):
         "warmup=0,10%",
         "epochs=range(1,3)",
     )
-    assert "Plan: 48 trials" in command("run", "-m", *axes, "dry_run=true")
+    assert "Plan: 96 trials" in command("run", "-m", *axes, "dry_run=true")
     lists = "decay=piecewise", "decay.boundaries=[1ep],[1ep,2ep]", "decay.rate=${lr}"
     assert set(sweep(SMALL, *lists, "lr=0.2").summary["decay.rate"]) == {0.2}
     assert set(summary()["decay.boundaries"]) == {"[1ep]", "[1ep,2ep]"}

@@ -58,7 +58,7 @@ def test_its_weights_and_validation_match_fit(here, name, arguments):
     own = written["class_weights_from_json"]()
     own.model.compile(optimizer := keras_s(name, arguments), written["LOSS"])
     optimizer.build(own.model.trainable_weights)  # within `fit`, schedule-free's z would start at 0
-    fast = []  # schedule-free's z after each step, whose mean is its answer
+    fast = []  # schedule-free's z after each step
     callback = keras.callbacks.LambdaCallback(
         on_epoch_begin=lambda epoch, _: optimizer.learning_rate.assign(RATES[epoch]),
         on_train_batch_end=lambda *_, **__: fast.append(
@@ -68,7 +68,11 @@ def test_its_weights_and_validation_match_fit(here, name, arguments):
     options = {"shuffle": False, "class_weight": {0: 0.1, 2: 10}, "verbose": 0}
     own.model.fit(*own.train, 16, 3, callbacks=[callback], **options)
     if name == "schedule_free":
-        own.model.set_weights([np.mean(each, axis=0) for each in zip(*fast, strict=True)])
+        # It trains at y = 0.1 z + 0.9 x. On TensorFlow, Keras's x is only near the mean of z.
+        last = own.model.get_weights()
+        own.model.set_weights([(y - 0.1 * z) / 0.9 for y, z in zip(last, fast[-1], strict=True)])
+        for x, each in zip(own.model.get_weights(), zip(*fast, strict=True), strict=True):
+            np.testing.assert_allclose(x, np.mean(each, axis=0), atol=0.005)
 
     saved = keras.saving.load_model(trained.model)
     for mine, theirs in zip(saved.get_weights(), own.model.get_weights(), strict=True):

@@ -214,7 +214,7 @@ def test_a_database_of_a_later_mlflow_is_refused(home):
 
 
 def test_what_a_factory_sets_for_the_process_does_not_reach_a_built_in(zoo):
-    options = "epochs=1", "engine.workers=1", "engine.reuse=false"
+    options = "epochs=1", "engine.workers=1", "engine.reuse=false", "engine.compile=false"
     alone = sweep("workload=mlp", "batch_size=16", *options)
     mixed = sweep(*zoo("halved"), "workload=custom,mlp", *options)
     assert metrics_files(mixed.dir)["1"] == metrics_files(alone.dir)["0"]

@@ -11,7 +11,7 @@ from building import rates, settings
 from lrsweep.errors import InputError
 from lrsweep.trials.history import History
 from lrsweep.trials.reactive import Rule
-from running import SMALL, latest, metrics_files, rows, snapshots, summary, sweep, until
+from running import SLOW, SMALL, latest, metrics_files, rows, snapshots, summary, sweep, until
 
 
 def by_keras(values, lr, monitor="val_loss", **options):
@@ -87,14 +87,15 @@ def test_shared_alone_and_reused_it_gives_the_same_bytes(zoo, factory, capsys):
 
 
 def test_it_resumes_after_its_rate_has_fallen(zoo, processes, capsys):
-    options = *zoo("noisy"), "decay=plateau", "decay.rate=0.99", "decay.patience=2", "epochs=1000"
-    driver = processes.sweep(*options)
+    options = *zoo("noisy"), "decay=plateau", "decay.rate=0.99", "decay.patience=1", "epochs=100"
+    options += ("decay.min_delta=0.05",)
+    driver = processes.sweep(*options, env=SLOW)
     until(snapshots)
     driver.send_signal(signal.SIGINT)
     driver.finish(130)
     assert list(summary().status) == ["interrupted"]
+    assert rows(latest() / "0").learning_rate.iloc[-1] < 0.1
     resumed = sweep(*options)
     assert "1 trial resumed from a snapshot" in capsys.readouterr().out
-    assert rows(resumed.best.dir).learning_rate[1200] < 0.1
     sweep(*options, "engine.reuse=false")
     assert metrics_files(latest()) == metrics_files(resumed.dir)

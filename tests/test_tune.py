@@ -124,7 +124,7 @@ def test_what_cannot_be_tuned_is_refused(home, arguments, message):
 
 
 def test_a_compiled_model_is_measured_against_its_own_set_up_or_a_named_one(zoo, command):
-    options = "tune", "zoo.py:compiled", *QUICK, "budget=16"
+    options = "tune", "zoo.py:compiled", *QUICK, "budget=24"
     assert "the baseline (compiled optimizer=compiled)" in command(*options, "dry_run=true")
     output = command(*options, "baseline={decay:plateau}")
     table = summary()

@@ -14,11 +14,22 @@ import tensorflow as tf
 from keras import layers
 
 from lrsweep import Task
+from lrsweep.training.keras_trainer import KerasTrainer
 
 _random = np.random.default_rng(0)
 X = _random.normal(size=(230, 6)).astype("float32")
 Y = (X[:, 0] + X[:, 1] > 0).astype("int32") + (X[:, 2] > 1)
 LOSS = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+
+
+def _slowly(trainer, step, rates, advance=KerasTrainer.advance):
+    time.sleep(len(rates) / 100)
+    return advance(trainer, step, rates)
+
+
+# So that a test can interrupt a short trial, however fast the machine is.
+if "ZOO_SLOW" in os.environ and KerasTrainer.advance.__name__ == "advance":
+    KerasTrainer.advance = _slowly
 
 
 def plain(*middle, **changes):

@@ -39,9 +39,12 @@ class KerasTrainer:
         """Not before it is needed, since a pipeline may have to be counted."""
         return self._known_steps or self._feed.steps
 
-    def restore(self, seed: int, step: int, state: Iterator[NDArray[Any]] | None) -> None:
+    def prepare(self) -> None:
         for looping in (self.program.update, *self.program.evaluations.values()):
             looping.prepare()
+
+    def restore(self, seed: int, step: int, state: Iterator[NDArray[Any]] | None) -> None:
+        self.prepare()
         self._seed = seed
         self.program.assign(state or self._initial(seed))
         self._feed.seek(self._place(step))

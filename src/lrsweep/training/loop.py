@@ -29,6 +29,7 @@ class Loop:
 
     def train(self, segment: Segment) -> Trained:
         """Train until the rates end or part, the loss stops being finite, or the time is up."""
+        self._trainer.prepare()  # which a later segment will not have to repeat
         began = time.monotonic()
         self._watched.verify()
         history = self._restore(segment)

@@ -62,6 +62,9 @@ class QuadraticTrainer:
         self._train_block = tf.function(self._block, jit_compile=True, autograph=False)
         self.first_stride = max(_UNROLL, int(5e10 / self._count))
 
+    def prepare(self) -> None:
+        """It is compiled by its first steps."""
+
     def restore(self, seed: int, step: int, state: Iterator[NDArray[Any]] | None) -> None:
         if state is not None:
             self._matrices.clear()  # free the old before reading the new

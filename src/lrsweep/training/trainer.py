@@ -17,6 +17,9 @@ class Trainer(Protocol):
     def first_stride(self) -> int:
         """The steps of a call to `advance`, until the loop has timed one."""
 
+    def prepare(self) -> None:
+        """Do the slow work that only the first `restore` would have to do."""
+
     def restore(self, seed: int, step: int, state: Iterator[NDArray[Any]] | None) -> None:
         """Go to a saved state, or without one to the seed's initial state."""
 

@@ -93,10 +93,11 @@ class Prober:
 
     def _check_lr_is_read(self, trials: Sequence[Trial]) -> None:
         typed = [override for override in self._origin.overrides if key_of(override) == "lr"]
-        if typed and not self._has_read_lr and "decay.function" in trials[0].job.settings:
+        function = trials[0].job.settings.get("decay.function") if trials else None
+        if typed and function and not self._has_read_lr:
             raise InputError(
-                f"{typed[0]} has no effect: {trials[0].job.settings['decay.function']} has no "
-                "parameter named lr. Give it one, or leave lr out."
+                f"{typed[0]} has no effect: {function} has no parameter named lr. "
+                "Give it one, or leave lr out."
             )
 
 
