@@ -30,18 +30,16 @@ SWEEPS = {
 JOBLIB = "hydra/launcher=joblib", f"hydra.launcher.n_jobs={joblib.cpu_count()}", "threads=1"
 
 if __name__ == "__main__":
-    print("| sweep | basic | joblib | lrsweep | speed-up | one worker | steps trained | worker |")
-    print("|---" * 8 + "|")
+    print("| sweep | peer | lrsweep | speed-up | steps trained | worker |")
+    print("|---" * 6 + "|")
     for name in sys.argv[1:] or SWEEPS:
         ours, theirs = (text.split() for text in SWEEPS[name])
-        basic = measure("python", HERE / "peer.py", "-m", *theirs).seconds
-        parallel = measure("python", HERE / "peer.py", "-m", *theirs, *JOBLIB).seconds
+        launcher = () if name.startswith("own") else JOBLIB  # which would only slow a single run
+        peer = measure("python", HERE / "peer.py", "-m", *theirs, *launcher).seconds
         run = measure("lrsweep", "run", "-m", *ours)
-        serial = measure("lrsweep", "run", "-m", *ours, "engine.workers=1").seconds
         steps = re.findall(r"([\d,]+) steps(?:$| to train)", run.output, re.MULTILINE)
         print(
-            f"| {name} | {basic:.1f} s | {parallel:.1f} s | {run.seconds:.1f} s "
-            f"| {min(basic, parallel) / run.seconds:.2f}x | {serial:.1f} s "
+            f"| {name} | {peer:.1f} s | {run.seconds:.1f} s | {peer / run.seconds:.2f}x "
             f"| {steps[-1]} of {steps[0]} | {run.worker_mb:,.0f} MB |",
             flush=True,
         )

@@ -1,6 +1,6 @@
 """Settings, jobs and records made directly, for the tests that need no training."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,8 @@ from lrsweep.config.origin import Origin
 from lrsweep.config.schema import GROUPS
 from lrsweep.schedules.rates import Schedule, compute_rates
 from lrsweep.store.records import Record
+from lrsweep.store.rows import write_rows
+from lrsweep.trials.history import History
 from lrsweep.trials.objective import Objective
 from lrsweep.trials.trial import Probe, Recipe, Trial
 
@@ -84,3 +86,13 @@ def record(value, base, status="finished", direction="min", version="v", job=0, 
         best=value,
         best_epoch=4,
     )
+
+
+def saved(sweep, job, chosen, losses, **fields):
+    """A finished job's folder, with epochs of 10 steps whose last loss is their val_loss."""
+    validation = tuple({"val_loss": float(loss)} for loss in losses[9::10])
+    history = History(compute_rates(chosen, 10), losses, validation)
+    made = replace(record(0, chosen, job=job), folder=sweep / str(job), sweep=sweep, **fields)
+    write_rows(made, history)
+    made.ended(history, ["val_loss"]).save()
+    return made.folder

@@ -87,7 +87,7 @@ def test_with_a_constant_gradient_each_weight_change_is_the_logged_rate(zoo):
     assert len(table) == 7 * 3  # the third batch of each epoch is short
 
 
-def test_a_schedule_is_refitted_and_survives_saving(tmp_path):
+def test_a_schedule_is_stretched_and_survives_saving(tmp_path):
     job = sweep(SMALL, "decay=linear", "warmup=10%").best.dir
     own = lrsweep.load_schedule(job)
     assert [float(own(step)) for step in (0, 275, 499, 9999)] == pytest.approx(

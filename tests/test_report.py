@@ -1,29 +1,15 @@
 import csv
 import re
-from dataclasses import replace
-from urllib.request import urlopen
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
+from matplotlib.figure import Figure
 
 import lrsweep
-from building import record, settings
-from lrsweep.schedules.rates import compute_rates
-from lrsweep.store.rows import write_rows
-from lrsweep.trials.history import History
-from running import SMALL, free_port, gone, latest, listens, runs, sweep, until
+from building import saved, settings
+from running import SMALL, latest, pasted, rows, sweep, until
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-
-
-@pytest.fixture
-def page(chromium):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=[*QUIET, ONLY_LOOPBACK])
-        yield browser.new_page(viewport={"width": 1600, "height": 1000})
-        browser.close()
+FAMILIES = "exponential", "polynomial", "natural_exp", "inverse_time"
 
 
 def open_report(page, folder):
@@ -38,7 +24,7 @@ def open_report(page, folder):
     assert trouble == []
 
 
-def test_the_report_draws_offline_and_toggles(page):
+def test_the_report_draws_offline_and_its_code_commands_and_links_work(page, command):
     result = lrsweep.sweep("workload=mlp", "decay=exponential,polynomial", "lr=0.1,0.3", "seed=0,1")
     open_report(page, result.dir)
     assert page.inner_text(".verdict") == next(iter(result.verdicts.values()))
@@ -49,9 +35,21 @@ def test_the_report_draws_offline_and_toggles(page):
     drawn = curves.locator(".cartesianlayer .trace").count()
     curves.locator(".legendtoggle").first.click()
     until(lambda: curves.locator(".cartesianlayer .trace").count() == drawn - 5)  # 3 lines, 2 bands
-    snippet = page.locator("pre", has_text="load_schedule").inner_text()
-    exec(snippet, names := {"lrsweep": lrsweep, "keras": pytest.importorskip("keras")})
-    assert float(names["optimizer"].learning_rate) == pytest.approx(result.best.lr)
+    exec(page.inner_text("pre.keras"), names := {})
+    assert float(names["tuned_optimizer"](None).learning_rate) == pytest.approx(result.best.lr)
+    export, replay, alone = page.locator("pre.command").all_inner_texts()[-3:]
+    assert command(*pasted(export)).strip() == page.inner_text("pre.keras").strip()
+    assert "matches exactly" in command(*pasted(replay))
+    command(*pasted(alone), "engine.reuse=false")
+    assert rows(latest() / "0").equals(rows(result.best.dir))
+
+    addresses = page.locator("tbody a").evaluate_all("links => links.map(link => link.href)")
+    assert {address for address in addresses if address.startswith("file:")} == {
+        job.as_uri() + name for job in result.summary.dir for name in ("/", "/metrics.csv")
+    }
+    assert {address for address in addresses if address.startswith("http:")} == {
+        f"http://127.0.0.1:5000/#/runs/{run}" for run in result.summary.mlflow_run_id
+    }
 
 
 def test_a_thousand_trials_stay_small(page, command, home):
@@ -59,11 +57,7 @@ def test_a_thousand_trials_stay_small(page, command, home):
     for job in range(1000):
         family = ["exponential", "cosine", "wsd", "cyclic"][job % 4]
         chosen = settings(decay=family, lr=0.01 * (1 + job // 4 % 50), epochs=100, seed=job // 200)
-        trial = replace(record(0, chosen, job=job), folder=home / "sweep" / str(job))
-        validation = tuple({"val_loss": value} for value in random.random(100))
-        history = History(compute_rates(chosen, 10), random.random(1000, np.float32), validation)
-        write_rows(trial, history)
-        trial.ended(history, ["val_loss"]).save()
+        saved(home / "sweep", job, chosen, random.random(1000, np.float32))
     assert "... and 180 more" in command("report", "sweep")
     assert (home / "sweep/report.html").stat().st_size < 10e6
     open_report(page, home / "sweep")
@@ -97,6 +91,7 @@ def test_names_stay_text(page, command, home):
     open_report(page, latest())
     assert note in page.inner_text("h2")
     assert f"custom decay.function={label}:rate" in page.locator(".legendtext").all_text_contents()
+    exec(page.inner_text("pre.keras"), {})
 
 
 def test_a_sweep_without_a_finished_trial_gets_a_truthful_report(page, zoo):
@@ -109,41 +104,11 @@ def test_a_sweep_without_a_finished_trial_gets_a_truthful_report(page, zoo):
     result = sweep(*zoo("fragile"), "workload.args.fault=raise", "lr=1000")
     open_report(page, result.dir)
     assert page.inner_text(".verdict") == "No setting can be ranked: 1 failed."
-    assert "ZeroDivisionError" in page.inner_text("body")
-
-
-def test_the_link_from_lrsweep_ui_shows_the_trials_and_their_curves(page, processes):
-    result = lrsweep.sweep(SMALL, "decay=exponential")
-    ui = processes.start("lrsweep", "ui", "--port", free_port())
-    link = until(lambda: re.search(r"http://127.0.0.1:\d+/\S+", ui.output))[0]
-    page.goto(link)
-    page.get_by_text("exponential lr=0.1 rate=0.7 staircase=true").first.wait_for(timeout=60_000)
-    charts = page.locator(".js-plotly-plot")
-    # Two charts of four trials. MLflow draws each line twice, once for smoothing.
-    until(lambda: [chart.locator(".js-line").count() for chart in charts.all()] == [8, 8])
-
-    ids = ",".join(f'"{run}"' for run in result.summary.mlflow_run_id)
-    experiment = re.search(r"experiments/(\d+)", link)[1]
-    page.goto(f'{link.partition("#")[0]}#/compare-runs?runs=[{ids}]&experiments=["{experiment}"]')
-    cells = page.locator("tr", has_text="decay.staircase").first.locator("td")
-    until(lambda: sorted(cells.all_inner_texts()) == ["false", "false", "true", "true"])
-
-    family = ui.children(recursive=True)
-    ui.terminate()
-    ui.finish()
-    until(lambda: all(map(gone, family)), 20)
-
-
-def test_a_bare_mlflow_ui_shows_runs_and_artifacts(processes):
-
-    sweep(SMALL)
-    quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI": ""}
-    processes.start("mlflow", "ui", "--port", port := free_port(), "--workers", 1, env=quiet)
-    until(lambda: listens(port))
-    [run] = runs(f"http://127.0.0.1:{port}")
-    address = f"http://127.0.0.1:{port}/get-artifact?path=metrics.csv&run_uuid={run.info.run_id}"
-    with urlopen(address) as response:
-        assert response.read() == (latest() / "0/metrics.csv").read_bytes()
+    assert re.match("Job 0 failed: ZeroDivisionError", page.inner_text(".failure"))
+    assert "Traceback" not in page.inner_text("body")
+    page.click(".failure summary")
+    assert "lr=1000" in page.inner_text(".failure")
+    assert "Traceback" in page.inner_text(".failure")
 
 
 def test_a_search_s_report_shows_its_answer_its_course_and_the_rates(page):
@@ -156,3 +121,135 @@ def test_a_search_s_report_shows_its_answer_its_course_and_the_rates(page):
     assert against_lr.locator(".xy .point").count() == len(finished.groupby(["decay", "lr"]))
     assert course.locator(".legendtext").all_text_contents() == ["rate", "shapes", "confirmation"]
     assert (result.dir / "curves.png").read_bytes().startswith(b"\x89PNG")
+
+
+def made_up(folder, order=FAMILIES):
+    """16 settings whose losses fall by 4 to 19 orders of magnitude, and the first family's to 0."""
+    for job in range(16):
+        family = FAMILIES[job // 4]
+        chosen = settings(decay=family, decay__rate=0.5 + 0.1 * (job % 4))
+        losses = np.geomspace(1, 10.0 ** (job % 4 + 4 * order.index(family) - 19), 50)
+        losses[-10:] *= (family, job % 4) != (order[0], 0)
+        saved(folder, job, chosen, losses.astype(np.float32))
+
+
+@pytest.fixture
+def classic(home, command):
+    made_up(home / "sweep")
+    command("report", "sweep")
+    return home / "sweep"
+
+
+def seen(figure, expression):
+    return figure.evaluate(
+        f"plot => plot._fullData.filter(t => t.visible === true).map({expression})"
+    )
+
+
+def test_the_curves_can_be_read(page, classic):
+    open_report(page, classic)
+    curves = page.locator(".figure").first
+    assert curves.evaluate("plot => plot._fullLayout.yaxis2.type") == "log"  # despite the 0
+    names = curves.locator(".legendtext").all_text_contents()
+    assert names[0] == "exponential decay.rate=0.5"
+    assert seen(curves, "t => t.name")[-1] == names[0]  # drawn last, so on top
+
+    curves.scroll_into_view_if_needed()
+    box = curves.locator(".nsewdrag").first.bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(x, y)
+    shown = len(set(seen(curves, "t => t.name")))
+    until(lambda: curves.locator(".hoverlayer .legendtext").count() == shown, 10)
+
+    page.mouse.down()
+    page.mouse.move(x + 100, y, steps=5)
+    page.mouse.up()
+    spans = "plot => ['', 2, 3].map(n => plot._fullLayout['xaxis' + n].range.join())"
+    until(lambda: float(curves.evaluate(spans)[0].split(",")[0]) > 2, 10)
+    assert len(set(curves.evaluate(spans))) == 1
+
+    assert names[-1] not in seen(curves, "t => t.name")
+    curves.locator(".infolayer .legendtoggle").last.dblclick(delay=40)
+    until(lambda: set(seen(curves, "t => t.name")) == {names[-1]}, 10)
+
+
+def test_a_family_s_colour_does_not_depend_on_its_rank(page, command, home, classic):
+    made_up(home / "reversed", FAMILIES[::-1])
+    command("report", "reversed")
+    colours = []
+    for folder in (classic, home / "reversed"):
+        open_report(page, folder)
+        pairs = "plot => plot.data.map(t => [t.name.split(' ')[0], t.line.color])"
+        colours.append(set(map(tuple, page.locator(".figure").first.evaluate(pairs))))
+    assert colours[0] == colours[1]
+    assert len({colour for _, colour in colours[0]}) == len(colours[0]) == 4
+
+
+def test_on_a_dark_phone_the_plots_are_wide_and_a_swipe_scrolls(browser, classic):
+    phone = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
+    page = browser.new_page(**phone, color_scheme="dark")
+    open_report(page, classic)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    curves = page.locator(".figure").first
+    plots = [area.bounding_box() for area in curves.locator(".nsewdrag").all()]
+    legend = curves.locator(".legend").bounding_box()
+    assert min(plot["width"] for plot in plots) > 260
+    assert min(plot["height"] for plot in plots) > 180
+    figure = curves.bounding_box()
+    assert plots[-1]["y"] + plots[-1]["height"] < legend["y"]
+    assert legend["y"] + legend["height"] <= figure["y"] + figure["height"]
+    assert 0 <= legend["x"] < legend["x"] + legend["width"] <= 390
+
+    def lightness(element, style):
+        colour = element.evaluate(f"element => getComputedStyle(element).{style}")
+        return np.mean([int(part) for part in re.findall(r"\d+", colour)[:3]])
+
+    assert lightness(page.locator("body"), "backgroundColor") < 50
+    assert lightness(curves.locator(".main-svg").first, "backgroundColor") < 50
+    assert lightness(curves.locator(".legendtext").first, "fill") > 200
+
+    curves.evaluate("plot => plot.scrollIntoView()")
+    before, touch = page.evaluate("scrollY"), page.context.new_cdp_session(page)
+    for kind, y in [("touchStart", 200), *(("touchMove", y) for y in range(190, 40, -10))]:
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": 200, "y": y}]})
+    until(lambda: page.evaluate("scrollY") > before + 100, 10)
+
+
+def test_a_joint_report_names_its_sweeps_and_tells_their_jobs_apart(page, command, home):
+    for sweep_name, family in {"monday": "cosine", "tuesday": "linear"}.items():
+        saved(home / "multirun" / sweep_name, 0, settings(decay=family), np.ones(50, np.float32))
+    assert "tuesday/0" in command("report", "multirun")
+    open_report(page, home / "multirun")
+    assert page.locator(".sweeps a").all_inner_texts() == ["multirun/monday", "multirun/tuesday"]
+    assert page.locator("td a:first-child").all_inner_texts() == ["monday/0", "tuesday/0"]
+
+
+@pytest.fixture
+def pictures(monkeypatch):
+    """Matplotlib's figures, as they are saved."""
+    figures, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda *a, **k: (figures.append(a[0]), save(*a, **k)))
+    return figures
+
+
+def test_the_picture_has_sixteen_settings_says_what_it_omits_and_cuts_nothing(
+    command, home, pictures
+):
+    made_up(home / "sweep")
+    command("report", "sweep")
+    for job in range(20):
+        wide = {**settings(lr=0.01 * (job + 1)), "workload.args.note": "W" * 300}
+        saved(home / "more", job, wide, np.ones(50, np.float32))
+    command("report", "more")
+    for figure in pictures:
+        assert len(figure.legends[0].texts) == 16
+        for part in (*figure.texts, *figure.legends):
+            assert 0 <= part.get_window_extent().x0 < part.get_window_extent().x1 <= 1200
+    assert "Drawn" not in pictures[0].get_suptitle()
+    assert "Drawn: 16 of 20 settings" in pictures[1].get_suptitle()
+
+
+def test_a_dry_run_s_picture_has_every_value_of_every_axis(command, pictures):
+    command("run", "-m", "lr=0.1,0.3", "warmup=0,10%,20%", "dry_run=true")
+    words = {word for text in pictures[0].legends[0].texts for word in text.get_text().split()}
+    assert words >= {"warmup=0", "warmup=10%", "warmup=20%", "lr=0.1", "lr=0.3", *FAMILIES}

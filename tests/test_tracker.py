@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from building import record, settings, trial
+from lrsweep.config.origin import Origin
 from lrsweep.engine.listener import Batch
-from lrsweep.tracking.tracker import Tracker
+from lrsweep.tracking.tracker import Report, Tracker
 from lrsweep.trials.history import History
 
 A, B = trial([0.1] * 9, "a"), trial([0.1] * 9, "b")
@@ -24,7 +25,7 @@ class Runs:
     def experiment(self, name):
         return SimpleNamespace(name=name, experiment_id="7")
 
-    def update(self, experiment, record, history):
+    def update(self, experiment, record, history, name):
         self.entered.set()
         self.may_answer.wait()
         self.calls.append((record.trial, history.steps))
@@ -40,7 +41,10 @@ class Runs:
     def interrupt(self):
         self.calls.append("interrupt")
 
-    def summarise(self, experiment, files, complete):
+    def show(self, experiment, records):
+        pass
+
+    def summarise(self, experiment, files, verdicts, command, complete):
         self.calls.append(([file.name for file in files], complete))
 
 
@@ -56,7 +60,7 @@ def warnings():
 
 @pytest.fixture
 def tracker(runs, warnings, home):
-    made = Tracker(nullcontext(runs), warnings.append, home)
+    made = Tracker(nullcontext(runs), warnings.append, Report(Origin(home, home), dict))
     made.planned(Batch([A, B], [A, B], "grid"))
     yield made
     made.close()

@@ -5,19 +5,32 @@ PYTHON is an interpreter that has lrsweep and the current Optuna.
 
 import sys
 from pathlib import Path
+from statistics import geometric_mean
 
-from tables import HERE, TASKS
+from tables import HERE, TASKS, Task
 
 sys.path.append(str(HERE.parent))
+from own_models import EPOCHS
 from timing import measure
 
+# The file of each factory, and how it is trained.
+TIMED = {
+    **{name: (HERE / "tasks.py", TASKS[name]) for name in ("convolutional", "attention")},
+    **{
+        name: (HERE.parent / "models.py", Task("adam", epochs, lowest=1e-4))
+        for name, epochs in EPOCHS.items()
+        if name != "large"
+    },
+}
+
 if __name__ == "__main__":
-    python = Path(sys.argv[1]).absolute()
-    print("| task | Optuna with fit | at 40 steps a call | tune | speed-up |\n" + "|---" * 5 + "|")
-    for name in sys.argv[2:] or ("convolutional", "attention"):
-        task = TASKS[name]
-        theirs = [measure(python, HERE / "with_fit.py", name, steps).seconds for steps in (1, 40)]
+    python, speed_ups = Path(sys.argv[1]).absolute(), []
+    print("| task | Optuna with fit | tune | speed-up |\n" + "|---" * 4 + "|")
+    for name in sys.argv[2:] or TIMED:
+        file, task = TIMED[name]
+        theirs = measure(python, HERE / "with_fit.py", name).seconds
         settings = f"optimizer={task.optimizer}", f"epochs={task.epochs}", "batch_size=32"
-        ours = measure("lrsweep", "tune", f"{HERE / 'tasks.py'}:{name}", *settings, "budget=24")
-        cells = [f"{seconds:.1f} s" for seconds in (*theirs, ours.seconds)]
-        print(f"| {name} | {' | '.join(cells)} | {min(theirs) / ours.seconds:.1f}x |", flush=True)
+        ours = measure("lrsweep", "tune", f"{file}:{name}", *settings, "budget=24").seconds
+        speed_ups.append(theirs / ours)
+        print(f"| {name} | {theirs:.1f} s | {ours:.1f} s | {theirs / ours:.1f}x |", flush=True)
+    print(f"Geometric mean: {geometric_mean(speed_ups):.1f}x")

@@ -5,15 +5,19 @@ It searches the table's space on one seed, validates once at the end, and tracks
 
 import multiprocessing
 import os
+import runpy
 import sys
+from functools import cache
 
 import optuna
 from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend
+from timed import TIMED
 
-from tables import FAMILIES, TASKS
+from tables import FAMILIES
 
 TRIALS = 48
+STEPS_PER_CALL = 40
 
 
 def schedule(family, warmup, lr, steps):
@@ -36,24 +40,27 @@ def schedule(family, warmup, lr, steps):
     return Schedule()
 
 
-def objective(trial, name, steps_per_call):
+@cache
+def factory(name):
+    return runpy.run_path(str(TIMED[name][0]))[name]
+
+
+def objective(trial, name):
     import keras
 
-    import tasks
-
-    setup = TASKS[name]
+    _, setup = TIMED[name]
     family = FAMILIES[trial.suggest_categorical("family", list(range(len(FAMILIES))))]
     warmup = trial.suggest_categorical("warmup", [0, 0.1, 0.3])
     lr = trial.suggest_float("lr", setup.rates[0], setup.rates[-1], log=True)
     keras.utils.set_random_seed(0)
-    task = getattr(tasks, name)()
+    task = factory(name)()
     rates = schedule(family, warmup, lr, setup.epochs * len(task.train[0]) // 32)
     optimizer = {
         "sgd": lambda: keras.optimizers.SGD(rates),
         "momentum": lambda: keras.optimizers.SGD(rates, momentum=0.9),
         "adam": lambda: keras.optimizers.Adam(rates),
     }[setup.optimizer]()
-    task.model.compile(optimizer, task.loss, steps_per_execution=steps_per_call)
+    task.model.compile(optimizer, task.loss or task.model.loss, steps_per_execution=STEPS_PER_CALL)
     task.model.fit(*task.train, batch_size=32, epochs=setup.epochs, verbose=0)
     return task.model.evaluate(*task.validation, verbose=0)
 
@@ -63,16 +70,16 @@ def study():
     return optuna.create_study(storage=storage, study_name="peer", load_if_exists=True)
 
 
-def work(name, steps_per_call, trials):
+def work(name, trials):
     import tensorflow as tf
 
     tf.config.threading.set_intra_op_parallelism_threads(1)
-    study().optimize(lambda trial: objective(trial, name, steps_per_call), trials)
+    study().optimize(lambda trial: objective(trial, name), trials)
 
 
 if __name__ == "__main__":
     cores = len(os.sched_getaffinity(0))
     search = study()
     with multiprocessing.Pool(cores) as pool:
-        pool.starmap(work, [(sys.argv[1], int(sys.argv[2]), TRIALS // cores)] * cores)
+        pool.starmap(work, [(sys.argv[1], TRIALS // cores)] * cores)
     print(search.best_params, search.best_value)

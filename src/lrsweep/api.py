@@ -18,7 +18,7 @@ from lrsweep.launch import memory
 from lrsweep.launch.entry import launch
 from lrsweep.launch.origins import Caller
 from lrsweep.launch.session import Outcome
-from lrsweep.report import answers, sentences, spreadsheet
+from lrsweep.report import conclusions, spreadsheet
 from lrsweep.shadowing import guarded
 from lrsweep.store import names
 from lrsweep.task import Task
@@ -141,18 +141,13 @@ def _result(outcome: Outcome | None) -> Result:
 
     if outcome is None:
         raise InputError("From Python, a sweep needs lrsweep's own launcher or sweeper.")
-    studies, answer = outcome.studies, outcome.answer
+    conclusion = outcome.conclusion
+    studies, answer = conclusion.studies, conclusion.answer
     folders = [record.folder for study in studies for record in study.records]
     summary = pd.DataFrame(spreadsheet.rows(studies)).assign(dir=folders)
-    if answer:
-        bests = [answer.best_trial]
-        verdicts = {answer.study.title if answer.study else "": "\n".join(answers.lines(answer))}
-        contenders = spreadsheet.confirmed(answer)
-    else:
-        bests = [study.best_trial for study in studies]
-        verdicts = {study.title: sentences.headline(study) for study in studies}
-        contenders = spreadsheet.contenders(studies)
-    leaders = summary[summary["dir"].isin([best.folder for best in bests if best])]
+    leaders = summary[summary["dir"].isin([best.folder for best in conclusion.best_trials])]
+    verdicts = conclusions.verdicts(conclusion)
+    contenders = spreadsheet.confirmed(answer) if answer else spreadsheet.contenders(studies)
     return Result(
         outcome.folder, summary, leaders, verdicts, pd.DataFrame(contenders), outcome.problem
     )

@@ -16,6 +16,7 @@ from lrsweep.shadowing import guarded
 _ABOUT = """Find the learning-rate schedule for your model.
 
   lrsweep tune model.py:build                    find the schedule and rate, and confirm the gain
+  lrsweep export SWEEP_DIR --to keras            the answer as code
   lrsweep run -m decay=exponential,polynomial    sweep, track in MLflow, and give a verdict
   lrsweep run --help                             the settings"""
 
@@ -46,6 +47,10 @@ def _parser() -> argparse.ArgumentParser:
     ui = command("ui", "open MLflow's UI on this folder's runs, on loopback")
     ui.add_argument("uri", nargs="?", metavar="tracking.uri=URI", help="another MLflow store")
     ui.add_argument("--port", type=int, help="default: 5000, or any free one")
+    command("list", "this folder's sweeps and their verdicts, newest first")
+    export = command("export", "print a schedule and its optimizer as code that needs no lrsweep")
+    export.add_argument("folder", type=Path, metavar="JOB_OR_SWEEP_DIR")
+    export.add_argument("--to", choices=("keras", "torch", "optax"), default="keras")
     report = command("report", "rebuild a sweep's summary and report, or make one of several")
     report.add_argument(
         "sweeps", nargs="+", metavar="SWEEP_DIR", help="then perhaps compare=KEY and tolerance=1%%"
@@ -99,6 +104,14 @@ def _dispatch(argv: list[str], conf: Path | None) -> str | None:
             from lrsweep.commands.ui import ui
 
             ui(arguments.uri and arguments.uri.removeprefix("tracking.uri="), arguments.port)
+        case "list":
+            from lrsweep.commands.listing import list_sweeps
+
+            list_sweeps()
+        case "export":
+            from lrsweep.commands.export import export
+
+            export(arguments.folder, arguments.to)
         case "report":
             from lrsweep.commands.report import report
 

@@ -23,8 +23,6 @@ from lrsweep.sweeps.sweep import Sweep
 from lrsweep.tracking.quiet import quiet
 from lrsweep.trials.usercode import locate
 
-_REFERENCES = ("workload.factory", "decay.function")
-
 
 def replay(target: str, overrides: Sequence[str]) -> str | None:
     """Returns why the exit status is 1, if it is."""
@@ -72,12 +70,12 @@ def _code(job: Job, saved: Record, overrides: Sequence[str], home: Path) -> sour
             "That trial's task lived in a notebook or script. Put it in a file, and add "
             "workload.factory=file.py:name."
         )
-    recorded = set(_REFERENCES) & job.used.keys() - set(map(key_of, overrides))
+    recorded = set(sources.REFERENCES) & job.used.keys() - set(map(key_of, overrides))
     return sources.choose(saved, {key: job.used[key] for key in recorded}, home)
 
 
 def _name_code(job: Job, root: Path, terminal: Terminal) -> None:
-    for reference in (job.used[key] for key in _REFERENCES if key in job.used):
+    for reference in (job.used[key] for key in sources.REFERENCES if key in job.used):
         module, _, name = reference.rpartition(":")
         file = locate(reference, root)
         terminal.say(f"Running {name} from {pasteable(file) if file else module}")

@@ -29,7 +29,7 @@ from lrsweep.store.tuning import Tuning
 from lrsweep.sweeps import carry_on, meter, tune_plan
 from lrsweep.sweeps.course import Course
 from lrsweep.sweeps.sweep import Sweep
-from lrsweep.sweeps.tune import Found, space_of, tune
+from lrsweep.sweeps.tune import Found, Loader, space_of, tune
 
 # The baseline, unless one is named
 _AS_COMPILED = ("optimizer=compiled", "decay=compiled", "warmup=0")
@@ -132,7 +132,7 @@ def _run(
     known: Sequence[Record] = (),
 ) -> None:
     first, budget = jobs[0], _budget(jobs[0])
-    session = composed.open(origin, first, meter.width(budget))
+    session = composed.open(origin, first, meter.width(budget), [Loader()])
     session.read_configs(jobs)
     course = Course(
         session.sweep, meter.of(budget, began), partial(session.terminal.say, prose=True)

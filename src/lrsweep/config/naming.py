@@ -16,7 +16,7 @@ def show(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _short(value: object) -> object:
+def rounded(value: object) -> object:
     return float(f"{value:.6g}") if isinstance(value, float) else value
 
 
@@ -28,12 +28,12 @@ def family(settings: Settings) -> str:
 def describe(settings: Settings, keys: Collection[str]) -> str:
     """The family and the given keys: "exponential lr=0.1 decay.rate=0.5"."""
     shown = (key for key in settings if key in keys and key != "decay")
-    pairs = (f"{key}={show(_short(settings[key]))}" for key in shown)
+    pairs = (f"{key}={show(rounded(settings[key]))}" for key in shown)
     return " ".join([settings["decay"], *pairs])
 
 
 def name(settings: Settings) -> str:
-    """A run's name, the same in every sweep: the main settings, and all that is not a default."""
+    """The same in every sweep: the main settings, and all that is not a default."""
     keys = {key for key, value in settings.items() if value != DEFAULTS.get(key)}
     keys |= {"lr", "decay.rate", "decay.staircase", "seed"}
     return describe(settings, keys - {"data.path", "workload.factory"}).replace(" decay.", " ")

@@ -7,6 +7,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from lrsweep.config.naming import timestamp
+from lrsweep.config.overrides import command
+from lrsweep.files import relative
 
 _PACKAGE = Path(str(files("lrsweep"))).resolve()
 # A wheel carries conf/ inside the package; an editable install leaves it in the checkout.
@@ -46,3 +48,11 @@ class Origin:
     # hydra.job.env_set, as the workers get it and as it is recorded
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
     recorded_environment: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def command(self) -> str:
+        """That repeats the whole sweep."""
+        if self.subcommand == "run":
+            return command([*self.program, *self.flags], self.overrides, self.multirun)
+        earlier = [relative(sweep, self.home) for sweep in self.earlier]
+        return command(["lrsweep", self.subcommand, *earlier, *self.flags], self.overrides)

@@ -41,8 +41,9 @@ def command(program: Sequence[str], overrides: Sequence[str], multirun: bool = F
     task = next((o.removeprefix(marker) for o in overrides if o.startswith(marker)), None)
     if task is None:
         return shlex.join([*program, *(["-m"] if multirun else []), *overrides])
-    arguments = [word for word in program if word.startswith("--")]
+    arguments = [word for word in program[2:] if word not in ("-m", "src.run")]
     arguments += [o for o in overrides if key_of(o) not in ("workload", "workload.factory")]
-    if "grid" not in map(key_of, overrides):
+    function = "tune" if program[1] == "tune" else "sweep"
+    if function == "sweep" and not multirun and "grid" not in map(key_of, overrides):
         arguments.append("grid=none")
-    return f"lrsweep.sweep({', '.join(map(repr, arguments))}, task={task})"
+    return f"lrsweep.{function}({', '.join(map(repr, arguments))}, task={task})"

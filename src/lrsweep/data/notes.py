@@ -5,7 +5,8 @@ import numpy as np
 from lrsweep.data.columns import Categories, Column, LeftOut, Numbers
 from lrsweep.data.examples import Examples
 from lrsweep.data.features import MOST_CATEGORIES
-from lrsweep.data.problems import counted, listed, shortened
+from lrsweep.data.problems import listed, shortened
+from lrsweep.prose import counted
 
 _MOST_NAMES = 6
 

@@ -31,10 +31,6 @@ class Problems:
         return InputError("\n".join(lines))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def listed(items: Iterable[object], count: int, most: int = 3) -> str:
     """The first few of `count` items: "a, b, c and 7 more"."""
     shown = ", ".join(map(str, islice(items, most)))

@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
+
+from lrsweep.prose import as_time
 
 FIRST_SECONDS = 120.0  # before there is a pace: building and tracing a model take their time
 _FACTOR = 10
@@ -50,6 +51,6 @@ class Pace:
 
 def silence(who: str, seconds: float) -> str:
     return (
-        f"{who} has been silent for {timedelta(seconds=round(seconds))}, far longer than "
+        f"{who} has been silent for {as_time(seconds)}, far longer than "
         "expected. If it hangs, press Ctrl-C and see logs/ in the sweep's folder."
     )

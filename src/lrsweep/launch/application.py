@@ -78,7 +78,7 @@ class Application:
         except InputError as error:
             self._alone = error  # raised through Hydra, it would gain a line of noise
             return math.nan
-        records = [record for study in self._alone.studies for record in study.records]
+        records = [record for study in self._alone.conclusion.studies for record in study.records]
         return sweeper_value(records[0]) if records else math.nan
 
     def outcome(self) -> Outcome | None:
@@ -112,7 +112,7 @@ def _run_delegated(job: Job, origin: Origin) -> float:
     if master.exists():  # a stock sweeper may have saved it, with secrets
         write_master(master, yaml.safe_load(master.read_bytes()))
     store, warn = Store(origin.home), Terminal(quiet=True).warn
-    tracker = Tracker(connected(job, origin, store, warn), warn, report_folder=None)
+    tracker = Tracker(connected(job, origin, store, warn), warn, report=None)
     with Sweep(origin, job.engine, 1, [_CopySources(origin), tracker], store) as sweep:
         [record] = sweep.run([job])
     if sweep.problem:

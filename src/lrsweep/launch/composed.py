@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from lrsweep.config.jobs import Job
 from lrsweep.config.origin import Origin
+from lrsweep.engine.listener import Listener
 from lrsweep.launch.compose import Composer
 from lrsweep.launch.grid import Axes
 from lrsweep.launch.session import Session
@@ -18,7 +19,7 @@ class ComposedGrid:
     axes: Axes
     composer: Composer
     store: Store
-    open: Callable[[Origin, Job, int], Session]  # from the origin, the first job and the width
+    open: Callable[[Origin, Job, int, Sequence[Listener]], Session]  # the first job, the width
 
 
 RunGrid = Callable[[ComposedGrid], None]

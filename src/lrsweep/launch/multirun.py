@@ -13,6 +13,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from lrsweep.config.jobs import Job
 from lrsweep.config.origin import Origin
+from lrsweep.engine.listener import Listener
 from lrsweep.errors import InputError
 from lrsweep.launch import baseline, compose, grid
 from lrsweep.launch.composed import ComposedGrid, RunGrid
@@ -93,7 +94,7 @@ class Multirun:
             preview(self._origin, jobs, self._store, merged)
             self._was_dry = True
             return []
-        self._open(self._origin, jobs[0], width, merged).run(jobs)
+        self._open(self._origin, jobs[0], width, merged=merged).run(jobs)
         return [returns[job.folder] for job in jobs]
 
     def _delegate(self, jobs: Sequence[Job], launcher: Launcher) -> Sequence[JobReturn]:
@@ -109,10 +110,23 @@ class Multirun:
         self._failure = next(filter(None, map(_failure, returns)), None)
         return returns
 
-    def _open(self, origin: Origin, first: Job, width: int, merged: int | None = 0) -> Session:
+    def _open(
+        self,
+        origin: Origin,
+        first: Job,
+        width: int,
+        listeners: Sequence[Listener] = (),
+        merged: int | None = 0,
+    ) -> Session:
         if self._session is None:
             self._session = Session(
-                origin, self._hydra, first, width, self._store, merged, [self._hydra_jobs]
+                origin,
+                self._hydra,
+                first,
+                width,
+                self._store,
+                merged,
+                [self._hydra_jobs, *listeners],
             )
             self._resources.enter_context(self._session.sweep)
         return self._session

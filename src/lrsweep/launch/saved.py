@@ -13,8 +13,9 @@ from lrsweep.errors import InputError
 from lrsweep.launch import compose
 from lrsweep.launch.messages import translated
 from lrsweep.store.records import Record
+from lrsweep.store.sources import REFERENCES
 
-_PATHS = ("workload.factory", "decay.function", "data.path")
+_PATHS = (*REFERENCES, "data.path")
 
 
 def job_of(saved: Record, overrides: Sequence[str], folder: Path) -> Job:
@@ -26,9 +27,9 @@ def job_of(saved: Record, overrides: Sequence[str], folder: Path) -> Job:
         )
         if saved.machines:
             machine = saved.machines[0]
-            config.engine.threads, config.engine.exact = machine.threads, machine.exact
             config.engine.device = "cpu" if machine.device == "cpu" else "auto"
-            compose.assign(config, f"engine.compile={machine.compile}")
+            for override in machine.overrides:
+                compose.assign(config, override)
         for override in overrides:
             key = key_of(override)
             if key in schema.CHOICES:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from lrsweep.config.jobs import Job
 from lrsweep.config.origin import Origin
 from lrsweep.engine.listener import Batch, Listener
 from lrsweep.launch.compose import config_names
+from lrsweep.report import conclusions
 from lrsweep.report.progress import Progress, Steps
 from lrsweep.report.summary import Summary
 from lrsweep.report.terminal import Terminal
@@ -21,17 +22,15 @@ from lrsweep.store.records import Record
 from lrsweep.store.store import Store
 from lrsweep.sweeps.sweep import Returned, Sweep
 from lrsweep.tracking.connection import connected
-from lrsweep.tracking.tracker import Tracker
+from lrsweep.tracking.tracker import Report, Tracker
 from lrsweep.trials.workloads import runs_user_code
-from lrsweep.verdict.answer import Answer
-from lrsweep.verdict.study import Study
+from lrsweep.verdict.conclusion import Conclusion
 
 
 @dataclass(frozen=True)
 class Outcome:
     folder: Path
-    studies: Sequence[Study] = ()
-    answer: Answer | None = None  # of a search
+    conclusion: Conclusion = field(default_factory=Conclusion)
     rates: Sequence[float] = ()  # that a range test suggests
     problem: str | None = None  # why the exit status is 1, if it is
 
@@ -54,7 +53,8 @@ class Session:
         self._reproduction = _Reproduction(origin, hydra)
         self._summary = Summary(terminal, origin.folder, {"MLflow": _ui_command(first)})
         connection = connected(first, origin, store, terminal.warn)
-        self._tracker = Tracker(connection, terminal.warn, origin.folder)
+        report = Report(origin, lambda: conclusions.verdicts(self._summary.conclusion))
+        self._tracker = Tracker(connection, terminal.warn, report)
         # The summary's files are there before the tracker uploads them.
         usual = [Progress(terminal, merged), self._reproduction, self._summary, self._tracker]
         if width == 1:
@@ -78,10 +78,8 @@ class Session:
 
     def outcome(self) -> Outcome:
         """Once the sweep has been closed."""
-        summary = self._summary
-        return Outcome(
-            self.sweep.origin.folder, summary.studies, summary.answer, problem=self.sweep.problem
-        )
+        sweep = self.sweep
+        return Outcome(sweep.origin.folder, self._summary.conclusion, problem=sweep.problem)
 
 
 class _Reproduction(Listener):

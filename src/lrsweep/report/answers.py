@@ -1,10 +1,9 @@
 """The few lines that `tune` ends with."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 
+from lrsweep.prose import as_time, counted
 from lrsweep.report.sentences import difference, gain_over, mean_of
-from lrsweep.report.terminal import count
 from lrsweep.verdict.answer import Answer
 from lrsweep.verdict.setting import Setting
 from lrsweep.verdict.study import Study
@@ -44,7 +43,7 @@ def _gain(answer: Answer, study: Study) -> Iterator[str]:
             "The budget left no room for fresh seeds and the baseline."
         )
         return
-    result = f"{metric} {mean_of(choice)} on {count(len(choice.scores), 'fresh seed')}"
+    result = f"{metric} {mean_of(choice)} on {counted(len(choice.scores), 'fresh seed')}"
     if baseline is None or answer.gain is None:
         yield f"The search found nothing better. It gives {result}."
     elif not answer.holds(baseline) or not answer.gain.gap:
@@ -74,7 +73,7 @@ def _rivals(answer: Answer, study: Study) -> Iterator[str]:
 
 def _place(answer: Answer, setting: Setting, other: Setting) -> str:
     if bad := answer.bad_seeds(setting):
-        return f"diverged or blew up on {count(bad, 'fresh seed')}"
+        return f"diverged or blew up on {counted(bad, 'fresh seed')}"
     comparison = answer.compare(setting, other)
     if comparison.gap is None:
         return "failed"
@@ -100,5 +99,5 @@ def _rates(answer: Answer, study: Study) -> Iterator[str]:
 
 def _spent(answer: Answer) -> str:
     tuning = answer.tuning
-    time = timedelta(seconds=round(tuning.seconds))
+    time = as_time(tuning.seconds)
     return f"Spent {tuning.trials:.1f} full-length trials and {time}, of budget={tuning.budget}."

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lrsweep.report.styles import colours_of, styles
 from lrsweep.schedules.thinning import thin
 from lrsweep.store.rows import read_rows
 from lrsweep.verdict import contenders
 from lrsweep.verdict.setting import Setting
 from lrsweep.verdict.study import Study
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart, without the faint yellow.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _POINTS = 125
 _BLOW_UP = 30  # times a good value
 _SHOWN = 8  # at first
@@ -25,7 +24,7 @@ _SEEDS = 20  # read for a band
 class Line:
     """The mean over seeds, and the range that they span."""
 
-    x: NDArray[Any]
+    x: NDArray[Any]  # in epochs
     mean: NDArray[Any]
     low: NDArray[Any]
     high: NDArray[Any]
@@ -39,24 +38,22 @@ class Line:
 class Curve:
     label: str
     colour: str
-    variant: int  # how many before it have this colour
+    variant: int  # which of those with this colour it is
     lines: dict[str, Line]  # by metric
     prominent: bool = True
     shown: bool = True
 
 
-def unit(metric: str) -> str:
-    return "epoch" if metric.startswith("val_") else "step"
-
-
 def spans(values: Sequence[float] | NDArray[Any], factor: float = 10) -> bool:
-    """Whether a log axis serves better."""
-    return len(values) > 1 and 0 < factor * min(values) < max(values)
+    """Whether a log axis serves better. A value of exactly 0 then lies below the axis."""
+    nonzero = [value for value in values if value]
+    return len(nonzero) > 1 and 0 < factor * min(nonzero) < max(nonzero)
 
 
 def without_blow_ups(values: Sequence[float]) -> tuple[float, float] | None:
     """The range of an axis, if a few values are so large that they would flatten the rest."""
-    if not values or min(values) <= 0:
+    values = [value for value in values if value]
+    if not values or min(values) < 0:
         return None
     limit = _BLOW_UP * float(np.percentile(values, 25))
     usual = [value for value in values if value <= limit]
@@ -72,17 +69,9 @@ def logarithmic(curves: Sequence[Curve], metric: str) -> bool:
     return bool(lines) and spans(np.concatenate([line.mean for line in lines]))
 
 
-def rate_line(rates: NDArray[Any]) -> Line:
+def rate_line(rates: NDArray[Any], steps_per_epoch: int) -> Line:
     steps = thin(rates, len(rates), _POINTS)
-    return Line.over(steps, [rates[steps]])
-
-
-def styles(families: Sequence[str]) -> list[tuple[str, int]]:
-    """A colour and a variant for each curve: colours go by family, if there are several."""
-    order = list(dict.fromkeys(families))
-    places = map(order.index, families) if len(order) > 1 else range(len(families))
-    colours = [COLOURS[place % len(COLOURS)] for place in places]
-    return [(colour, colours[:at].count(colour)) for at, colour in enumerate(colours)]
+    return Line.over(steps / steps_per_epoch, [rates[steps]])
 
 
 def lines_by_rate(study: Study) -> dict[str, dict[float, Setting]]:
@@ -97,22 +86,36 @@ def lines_by_rate(study: Study) -> dict[str, dict[float, Setting]]:
     return lines
 
 
-def of(study: Study, most: int) -> list[Curve]:
+def colours_by_rate(study: Study) -> list[str]:
+    """Of `lines_by_rate`. A family with one line keeps the colour of its curves."""
+    lines = lines_by_rate(study)
+    families = [next(iter(by_lr.values())).family for by_lr in lines.values()]
+    if len(set(families)) == len(families):
+        colours = colours_of(setting.family for setting in study.settings)
+        return [colours[family] for family in families]
+    return list(map(colours_of(lines).__getitem__, lines))
+
+
+def of(study: Study, most: int, shown: int = _SHOWN, first: Setting | None = None) -> list[Curve]:
     """Every contender's best setting and the baseline, then the next best settings up to `most`."""
     bests = [contender.best for contender in study.contenders[:_SHOWN]]
     if "lr" in study.compared:
         bests = bests[:1]
+    if first:
+        bests.insert(0, first)
     if study.baseline:
         bests.append(study.baseline)
     settings = list(dict.fromkeys([*bests, *study.settings]))[: max(most, len(bests))]
+    listed = sorted(settings, key=lambda setting: setting.position)  # so that no rank decides
+    every = [setting.family for setting in study.settings]
+    style = dict(zip(listed, styles([setting.family for setting in listed], every), strict=True))
     curves = []
-    for at, style in enumerate(styles([setting.family for setting in settings])):
-        setting = settings[at]
+    for at, setting in enumerate(settings):
         label = study.label(setting) + (" (diverged)" if setting.diverged else "")
         flattens_the_others = setting.diverged and study.leader is not None
-        shown = (setting in bests or at < _SHOWN) and not flattens_the_others
+        is_shown = (setting in bests or at < shown) and not flattens_the_others
         if lines := _lines(setting, study.objective.metric):
-            curves.append(Curve(label, *style, lines, setting in bests, shown))
+            curves.append(Curve(label, *style[setting], lines, setting in bests, is_shown))
     return curves
 
 
@@ -123,17 +126,16 @@ def _lines(setting: Setting, objective: str) -> dict[str, Line]:
     if not (seeds := [rows for rows in seeds if len(rows)]):
         return {}
     seeds = [rows.iloc[: min(map(len, seeds))] for rows in seeds]
-    steps = len(seeds[0])
+    steps, epoch = len(seeds[0]), setting.records[0].steps_per_epoch
     starts = np.arange(0, steps, -(-steps // _POINTS))
     sizes = np.diff([*starts, steps])
     losses = [np.add.reduceat(rows["train_loss"].to_numpy(), starts) / sizes for rows in seeds]
     lines = {
-        "learning_rate": rate_line(seeds[0]["learning_rate"].to_numpy()),
-        "train_loss": Line.over(starts + (sizes - 1) / 2, losses),
+        "learning_rate": rate_line(seeds[0]["learning_rate"].to_numpy(), epoch),
+        "train_loss": Line.over((starts + (sizes - 1) / 2) / epoch, losses),
     }
     metric = "val_loss" if objective == "train_loss" else objective
     if all(metric in rows for rows in seeds):
-        epoch = setting.records[0].steps_per_epoch
         by_epoch = [rows[metric].to_numpy()[epoch - 1 :: epoch] for rows in seeds]
         kept = np.unique(np.linspace(0, len(by_epoch[0]) - 1, _POINTS).astype(int))
         if len(by_epoch[0]):

@@ -8,13 +8,12 @@ from typing import Any
 
 from lrsweep.config.naming import show
 from lrsweep.report.curves import (
-    COLOURS,
     Curve,
     Line,
+    colours_by_rate,
     lines_by_rate,
     logarithmic,
     spans,
-    unit,
     without_blow_ups,
 )
 from lrsweep.verdict.setting import Setting
@@ -41,9 +40,9 @@ def axis(title: str, log: bool = False, **more: Any) -> dict[str, Any]:
         "title": {"text": escaped(title), "standoff": 6},
         "type": "log" if log else "linear",
         "tickformat": "~g",
+        "hoverformat": ".4~g",
         "minorloglabels": "complete",
         "nticks": 8,
-        "gridcolor": "#e8e8e8",
         "zeroline": False,
         "automargin": True,
         **more,
@@ -57,42 +56,48 @@ def objective_axis(title: str, values: Sequence[float], **more: Any) -> dict[str
 
 
 def curves(drawn: Sequence[Curve]) -> Figure | None:
-    """One panel for each metric. A click in the legend toggles a setting in all of them."""
+    """A panel for each metric, which zoom together. The first curve lies on top."""
     metrics = list(dict.fromkeys(metric for curve in drawn for metric in curve.lines))
-    data, layout = [], dict[str, Any]()
+    bands, means, layout = [], [], dict[str, Any]()
     for panel, metric in enumerate(metrics, 1):
         suffix = "" if panel == 1 else str(panel)
-        layout[f"xaxis{suffix}"] = axis(unit(metric))
+        layout[f"xaxis{suffix}"] = axis("epoch", matches="x" if suffix else None)
         layout[f"yaxis{suffix}"] = axis(metric, logarithmic(drawn, metric))
-        for at, curve in enumerate(drawn):
+        for rank, curve in reversed(list(enumerate(drawn))):
             common = {
                 "xaxis": f"x{suffix}",
                 "yaxis": f"y{suffix}",
-                "legendgroup": str(at),
+                "legendgroup": str(rank),
+                "legendrank": rank,
                 "name": escaped(curve.label),
                 "visible": curve.shown or "legendonly",
             }
             if line := curve.lines.get(metric):
-                data += [common | trace for trace in _traces(curve, line, in_legend=panel == 1)]
+                means.append(common | _mean(curve, line) | {"showlegend": panel == 1})
+                if (line.low < line.high).any():
+                    bands.append(common | _band(curve, line))
     layout |= {
         "grid": {"rows": len(metrics), "columns": 1, "pattern": "independent", "ygap": 0.22},
         "height": 60 + 280 * len(metrics),
-        "legend": {"tracegroupgap": 0},
+        "hovermode": "x unified",
+        "hoverdistance": -1,
     }
-    return {"data": data, "layout": layout} if data else None
+    return {"data": [*bands, *means], "layout": layout} if means else None
 
 
-def _traces(curve: Curve, line: Line, in_legend: bool) -> list[dict[str, Any]]:
-    x, dash = line.x.tolist(), _DASHES[curve.variant % len(_DASHES)]
-    mean = {
-        "x": x,
+def _mean(curve: Curve, line: Line) -> dict[str, Any]:
+    dash = _DASHES[curve.variant % len(_DASHES)]
+    return {
+        "x": _numbers(line.x),
         "y": _numbers(line.mean),
-        "mode": "lines" if len(x) > 1 else "markers",
-        "line": {"color": curve.colour, "dash": dash, "width": 2.2 if curve.prominent else 1.2},
-        "showlegend": in_legend,
+        "mode": "lines" if len(line.x) > 1 else "markers",
+        "line": {"color": curve.colour, "dash": dash, "width": 2.4 if curve.prominent else 1.2},
     }
-    band = {
-        "x": x + x[::-1],
+
+
+def _band(curve: Curve, line: Line) -> dict[str, Any]:
+    return {
+        "x": _numbers([*line.x, *line.x[::-1]]),
         "y": _numbers([*line.low, *line.high[::-1]]),
         "mode": "none",
         "fill": "toself",
@@ -100,21 +105,21 @@ def _traces(curve: Curve, line: Line, in_legend: bool) -> list[dict[str, Any]]:
         "hoverinfo": "skip",
         "showlegend": False,
     }
-    return [band, mean] if (line.low < line.high).any() else [mean]
 
 
 def against_lr(study: Study) -> Figure | None:
     if "lr" not in study.keys:
         return None
-    best = lines_by_rate(study)
-    data, means = [], []
+    best, colours = lines_by_rate(study), colours_by_rate(study)
+    data: list[dict[str, Any]] = []
+    zeros, means = [], []
     for at, (name, by_lr) in enumerate(best.items()):
         ranked = {lr: by_lr[lr] for lr in sorted(by_lr) if by_lr[lr].is_ranked}
         diverged = [lr for lr, setting in by_lr.items() if setting.lost_seeds]
         spread = [setting.objectives for setting in ranked.values()]
         values = list(map(fmean, spread))
         means += values
-        common, colour = {"name": escaped(name), "legendgroup": name}, COLOURS[at % len(COLOURS)]
+        common, colour = {"name": escaped(name), "legendgroup": name, "legendrank": at}, colours[at]
         points = {
             "x": list(ranked),
             "y": _numbers(values),
@@ -137,17 +142,31 @@ def against_lr(study: Study) -> Figure | None:
             "hovertemplate": "diverged at lr=%{x}",
             "showlegend": not ranked,
         }
-        data += [common | points, common | crosses]
+        data[:0] = [common | points, common | crosses]  # the leader on top
+        if at_zero := [lr for lr, value in zip(ranked, values, strict=True) if value == 0]:
+            zeros.append(common | _below_the_axis(at_zero, colour))
     rates = sorted({lr for by_lr in best.values() for lr in by_lr})
     ticks = {"tickvals": rates, "ticktext": list(map(str, rates))} if len(rates) <= 12 else {}
-    layout = {
+    layout: dict[str, Any] = {
         "xaxis": axis("lr", log=True, **ticks),
         "yaxis": objective_axis(study.objective.metric, means),
         "yaxis2": {"overlaying": "y", "range": [0, 1], "visible": False},
         "height": 400,
         "showlegend": True,
     }
-    return {"data": data, "layout": layout}
+    return {"data": data + zeros if layout["yaxis"]["type"] == "log" else data, "layout": layout}
+
+
+def _below_the_axis(rates: Sequence[float], colour: str) -> dict[str, Any]:
+    return {
+        "x": rates,
+        "y": [0.02] * len(rates),
+        "yaxis": "y2",
+        "mode": "markers",
+        "marker": {"color": colour, "symbol": "triangle-down", "size": 11},
+        "hovertemplate": "exactly 0 at lr=%{x}",
+        "showlegend": False,
+    }
 
 
 def heat_map(study: Study) -> Figure | None:

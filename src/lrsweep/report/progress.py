@@ -6,9 +6,10 @@ from contextlib import closing
 from lrsweep.config import naming
 from lrsweep.engine import tree
 from lrsweep.engine.listener import Batch, Listener, Training
+from lrsweep.prose import counted
 from lrsweep.report import task_notes
 from lrsweep.report.sentences import IGNORED_BATCH_SIZE
-from lrsweep.report.terminal import Bar, Terminal, count
+from lrsweep.report.terminal import Bar, Terminal
 from lrsweep.store.records import Record
 from lrsweep.trials.history import History
 from lrsweep.trials.trial import Trial
@@ -44,7 +45,7 @@ class Progress(Listener):
             where = f"{training.device}, {training.workers} x {training.threads}"
             self._terminal.say(f"  on {where} (workers x threads)")
         if training.resumed:
-            self._terminal.say(f"  {count(training.resumed, 'trial')} resumed from a snapshot")
+            self._terminal.say(f"  {counted(training.resumed, 'trial')} resumed from a snapshot")
         self._bar = self._terminal.bar(training.steps, "steps")
 
     def advanced(self, steps: int) -> None:
@@ -81,15 +82,15 @@ class Progress(Listener):
         pending = {trial.id: trial.steps for trial in batch.pending}
         total, to_train = sum(steps.values()), tree.steps_to_train(tree.plan(batch.pending, {}))
         say = self._terminal.say
-        say(f"Plan: {count(len(steps), 'trial')}, {count(total, 'step')}", "bold")
+        say(f"Plan: {counted(len(steps), 'trial')}, {counted(total, 'step')}", "bold")
         if merged := left_out + len(batch.trials) - len(steps):
-            say(f"  {count(merged, 'job')} merged: they differ in nothing that takes effect")
+            say(f"  {counted(merged, 'job')} merged: they differ in nothing that takes effect")
         if reused := len(steps) - len(pending):
-            say(f"  {count(reused, 'trial')} reused")
+            say(f"  {counted(reused, 'trial')} reused")
         if shared := sum(pending.values()) - to_train:
-            say(f"  {count(shared, 'step')} saved by sharing")
+            say(f"  {counted(shared, 'step')} saved by sharing")
         if to_train < total:
-            say(f"  {count(to_train, 'step')} to train")
+            say(f"  {counted(to_train, 'step')} to train")
 
     def _say_notes(self, batch: Batch) -> None:
         for note in task_notes.notes(batch):

@@ -4,9 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
+from lrsweep.colours import COLOURS
 from lrsweep.config import naming
-from lrsweep.report.curves import COLOURS
 from lrsweep.report.figures import MARKERS, Figure, axis, escaped, objective_axis
+from lrsweep.report.styles import colours_of
 from lrsweep.store.records import Record
 from lrsweep.store.tuning import Tuning
 from lrsweep.verdict.lengths import Trend
@@ -54,19 +55,20 @@ def course(tuning: Tuning, records: Sequence[Record]) -> Figure | None:
 
 
 def against_length(trends: Sequence[Trend]) -> Figure | None:
+    colours = colours_of(trend.family for trend in trends)
     data = [
         {
-            "name": trend.family,
+            "name": escaped(trend.family),
             "x": [best.epochs for best in trend.bests],
             "y": [best.rate for best in trend.bests],
             "mode": "lines+markers",
             "marker": {
-                "color": COLOURS[at % len(COLOURS)],
+                "color": colours[trend.family],
                 "symbol": ["circle-open" if best.edge else "circle" for best in trend.bests],
                 "size": 10,
             },
         }
-        for at, trend in enumerate(trends)
+        for trend in trends
     ]
     layout = {"xaxis": axis("epochs", log=True), "yaxis": axis("best lr", log=True), "height": 320}
     return {"data": data, "layout": layout | {"showlegend": True}} if data else None

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from lrsweep.config.question import Question
 from lrsweep.engine.listener import Batch, Listener
-from lrsweep.report import answers, next_step, sentences, spreadsheet, tables
+from lrsweep.report import answers, links, next_step, sentences, spreadsheet, tables
 from lrsweep.report.terminal import Terminal, pasteable
 from lrsweep.store import names
 from lrsweep.store.records import Record
-from lrsweep.store.tuning import Tuning
-from lrsweep.verdict.analysis import analyse
 from lrsweep.verdict.answer import Answer
+from lrsweep.verdict.conclusion import Conclusion
 from lrsweep.verdict.study import Study
 
 _STUDIES = 12
@@ -29,9 +28,7 @@ class Summary(Listener):
         """Without a `question`, the records' own is answered."""
         self._terminal, self._folder = terminal, folder
         self._see_also, self._question = see_also or {}, question
-        # Once the sweep has concluded:
-        self.studies: list[Study] = []
-        self.answer: Answer | None = None
+        self.conclusion = Conclusion()  # until the sweep has concluded
 
     def planned(self, batch: Batch) -> None:
         self.waiting()
@@ -41,22 +38,19 @@ class Summary(Listener):
             import_module(f"{__package__}.{module}")
 
     def concluded(self, records: Sequence[Record], complete: bool) -> None:
-        tuning = Tuning.load(self._folder)
-        earlier = tuning.earlier_records(self._folder) if tuning else []
-        self.studies = analyse([*earlier, *records], self._question)
-        spreadsheet.write(self._folder / names.SUMMARY, self.studies)
-        if tuning:
-            self.answer = Answer.of(tuning, records, earlier, self._question)
-            self._conclude_search(self.answer, records)
+        conclusion = self.conclusion = Conclusion.of(self._folder, records, self._question)
+        spreadsheet.write(self._folder / names.SUMMARY, conclusion.studies)
+        if conclusion.answer:
+            self._conclude_search(conclusion.answer, records)
         else:
-            # A search's short runs are no studies of their own.
-            shown = [study for study in self.studies if study.records[0].purpose != "range"]
-            self._conclude_grid(shown or self.studies, complete)
+            self._conclude_grid(conclusion.shown, complete)
         places = {
             "Report": pasteable(self._folder / names.PAGE),
             "Results": pasteable(self._folder / names.SUMMARY),
             **self._see_also,
         }
+        if len(leaders := conclusion.best_trials) == 1:
+            places["Code"] = f"lrsweep export {pasteable(leaders[0].folder)}"
         self._terminal.say("".join(f"\n{what:<8} {place}" for what, place in places.items()))
 
     def _conclude_search(self, answer: Answer, records: Sequence[Record]) -> None:
@@ -72,8 +66,9 @@ class Summary(Listener):
         from lrsweep.report import page
 
         page.write_studies(self._folder, studies, complete)
+        jobs = links.job_names([record for study in studies for record in study.records])
         for study in studies[:_STUDIES]:
-            self._say_study(study)
+            self._say_study(study, jobs)
         if len(studies) > _STUDIES:
             self._terminal.say(f"\nThe report has {len(studies) - _STUDIES:,} more studies.")
         for line in sentences.trends(studies):
@@ -82,10 +77,11 @@ class Summary(Listener):
             self._terminal.say(f"\n{next_step.REASON}:")
             self._terminal.say(f"  {command}", "cyan")
 
-    def _say_study(self, study: Study) -> None:
+    def _say_study(self, study: Study, jobs: Mapping[Record, str]) -> None:
         terminal = self._terminal
         terminal.say(f"\n{study.title}", "bold")
-        terminal.table(tables.settings(study))
+        rows = zip(tables.settings(study), study.settings, strict=True)
+        terminal.table([row | {"job": jobs[setting.records[0]]} for row, setting in rows])
         if study.leader and (len(study.leader.scores) > 1 or len(study.keys) > 1):
             terminal.table(tables.contenders(study))
         for line in sentences.influences(study):

@@ -44,7 +44,7 @@ def settings(study: Study) -> list[Row]:
         row = {"#": str(rank) if setting.is_ranked else "-", "setting": study.label(setting)}
         if setting.is_ranked:
             row |= _scores(study, setting)
-        rows.append(row | {"trials": _trials(setting), "job": str(setting.records[0].job)})
+        rows.append(row | {"trials": _trials(setting)})
     return _without_empty_columns(rows)
 
 

@@ -6,21 +6,18 @@ import shlex
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
 from pathlib import Path
 
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from lrsweep.prose import as_time
+
 _ROWS = 20
 _KEPT_COLUMNS = 3  # of a table, from the left, however narrow the terminal is
 _ESSENTIAL = ("place", "worse by")
 _SECONDS_BETWEEN_LINES = 10  # of progress, when piped
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def pasteable(path: Path) -> str:
@@ -105,7 +102,7 @@ class Bar:
         self._done += amount
         now = time.monotonic()
         left = (now - self._began) * max(0, self._total / self._done - 1)
-        text = f"{self._done:,}/{self._total:,} {self._unit}, {timedelta(seconds=round(left))} left"
+        text = f"{self._done:,}/{self._total:,} {self._unit}, {as_time(left)} left"
         if self._done == self._total:
             self.close()
         elif self._is_live:

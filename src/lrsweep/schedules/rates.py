@@ -89,11 +89,6 @@ def rate_of(settings: Mapping[str, Any], key: str, lr: float) -> float:
     return rate
 
 
-def stretched(rates: Rates, steps: int) -> Rates:
-    """The same curve in another number of steps."""
-    return rates[np.arange(steps) * len(rates) // steps]
-
-
 def _ramp(settings: Mapping[str, Any], warmup: int, peak: float) -> Vector:
     """Given its first rate, it is the line of the published recipes, which peaks at step W."""
     k = np.arange(warmup, dtype=np.float64)

@@ -6,7 +6,8 @@ from collections import Counter
 import numpy as np
 
 from lrsweep.engine.tree import FORK_STEPS
-from lrsweep.search.response import Response, Vector
+from lrsweep.schedules.families import Vector
+from lrsweep.search.response import Response
 from lrsweep.search.space import Candidate, Point, Scores, Space
 
 _CHEAPEST = 0.05  # of a trial: even one that shares all its steps is validated and tracked

@@ -10,12 +10,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from lrsweep.schedules.families import Vector
 from lrsweep.search.space import Candidate, Scores, Shape, Space
 from lrsweep.verdict.answer import blow_up_limit
-
-Vector = NDArray[np.float64]
 
 _NOISE = 0.15  # the deviation of one trial,
 _LUCK = 0.15  # and of what a seed does to all its trials alike

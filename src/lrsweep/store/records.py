@@ -13,7 +13,7 @@ import numpy as np
 from lrsweep.config.jobs import Role
 from lrsweep.config.naming import timestamp
 from lrsweep.config.origin import Origin
-from lrsweep.config.overrides import sets_environment
+from lrsweep.config.overrides import command, key_of, sets_environment
 from lrsweep.config.schema import Settings
 from lrsweep.digests import versions
 from lrsweep.errors import InputError
@@ -55,6 +55,7 @@ class Record:
     purpose: Purpose = "grid"
     environment: Mapping[str, str] = field(default_factory=dict)  # hydra.job.env_set
     schedule_version: str = ""  # of the user's own schedule, whose settings do not tell its rates
+    optimizer: Mapping[str, Any] | None = None  # the class and arguments of the model's own
     status: Status = "interrupted"
     steps: int = 0  # trained so far, and so its rows
     reused: bool = False
@@ -69,6 +70,7 @@ class Record:
     def of(cls, trial: Trial, origin: Origin, purpose: Purpose) -> "Record":
         job, probe = trial.job, trial.probe
         is_the_user_s = job.settings["decay"] in ("custom", "compiled")
+        own = probe.compiled if job.settings["optimizer"] == "compiled" else None
         return cls(
             folder=job.folder,
             home=origin.home,
@@ -92,6 +94,7 @@ class Record:
             purpose=purpose,
             environment=origin.recorded_environment,
             schedule_version=trial.schedule.digest if is_the_user_s else "",
+            optimizer={"class": own.optimizer, "arguments": dict(own.arguments)} if own else None,
         )
 
     def ended(self, history: History, validated: Iterable[str]) -> "Record":
@@ -113,6 +116,13 @@ class Record:
     @property
     def has_result(self) -> bool:
         return self.status in ("finished", "diverged")
+
+    @property
+    def command(self) -> str:
+        """That gives the same numbers again, which depend on the threads."""
+        engine = self.machines[0].overrides if self.machines else []
+        others = [o for o in self.overrides if key_of(o) not in map(key_of, engine)]
+        return command(self.program, [*others, *engine])
 
     @property
     def last(self) -> float:

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from lrsweep.errors import InputError
 from lrsweep.files import atomic
 from lrsweep.schedules.families import CLASSIC
+from lrsweep.schedules.rates import Rates, compute_rates
 from lrsweep.store import names
 from lrsweep.store.records import Record
 from lrsweep.trials.history import History
@@ -46,6 +48,21 @@ def read_rows(folder: Path) -> Any:
     if not (folder / names.ROWS).exists():
         return pd.DataFrame(columns=_COLUMNS, dtype=float)
     return pd.read_csv(folder / names.ROWS)
+
+
+def read_rates(record: Record) -> Rates:
+    """Those of the trial's whole run. No code of the user's is run: it may have changed since."""
+    if record.status == "finished":
+        rates = read_rows(record.folder).get("learning_rate", ())
+        if len(rates) != record.steps or not np.isfinite(rates).all():
+            raise InputError(f"{record.folder / names.ROWS} is damaged. Run its sweep again.")
+        return np.asarray(rates, np.float32)
+    if record.settings["decay"] in ("custom", "compiled", "plateau"):
+        raise InputError(
+            f"{record.folder} is {record.status}, so its rates are not all known. "
+            "Name a trial that finished."
+        )
+    return compute_rates(record.settings, record.steps_per_epoch)
 
 
 def _rows(

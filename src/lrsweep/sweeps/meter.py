@@ -3,10 +3,10 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from datetime import timedelta
 from typing import Protocol
 
 from lrsweep.config.budget import Budget
+from lrsweep.prose import as_time
 from lrsweep.workers.sizing import cores
 
 _CLOSING_SECONDS = 2  # for the report
@@ -93,4 +93,4 @@ class TimeMeter:
 
     def describe(self) -> str:
         seconds = max(0, self._deadline + _CLOSING_SECONDS - self._clock())
-        return f"{timedelta(seconds=round(seconds))} left"
+        return f"{as_time(seconds)} left"

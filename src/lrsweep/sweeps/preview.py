@@ -1,6 +1,6 @@
 """`dry_run=true`: the plan and the rate curves, with nothing trained or tracked."""
 
-import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -49,13 +49,22 @@ def _row(label: str, rates: Rates) -> dict[str, str]:
 
 
 def _draw(picture: Path, labelled: Mapping[str, Trial]) -> None:
-    from lrsweep.report import curves, pictures  # Matplotlib is slow to import
+    from lrsweep.report import curves, pictures, styles  # Matplotlib is slow to import
 
-    every = math.ceil(len(labelled) / _DRAWN)
-    shown = dict(list(labelled.items())[::every])
-    styles = curves.styles([naming.family(trial.job.settings) for trial in shown.values()])
-    drawn = [
-        curves.Curve(label, *style, {"learning_rate": curves.rate_line(trial.schedule.rates)})
-        for (label, trial), style in zip(shown.items(), styles, strict=True)
-    ]
+    shown = _sample(labelled)
+    families = [naming.family(trial.job.settings) for trial in shown.values()]
+    drawn = []
+    for (label, trial), style in zip(shown.items(), styles.styles(families, families), strict=True):
+        line = curves.rate_line(trial.schedule.rates, trial.steps_per_epoch)
+        drawn.append(curves.Curve(label, *style, {"learning_rate": line}))
     pictures.curves(picture, drawn, f"{len(shown)} of {len(labelled):,} schedules")
+
+
+def _sample(labelled: Mapping[str, Trial]) -> dict[str, Trial]:
+    """Each next one has the values that have been drawn least. A stride could miss a whole axis."""
+    left = {label: label.split(" ") for label in labelled}
+    drawn: Counter[str] = Counter()
+    for _ in range(min(_DRAWN, len(labelled))):
+        label = max(left, key=lambda label: sum(0.1 ** drawn[word] for word in left[label]))
+        drawn.update(left.pop(label))
+    return {label: trial for label, trial in labelled.items() if label not in left}

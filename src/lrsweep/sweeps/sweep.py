@@ -15,7 +15,8 @@ from lrsweep.engine import pace, tree
 from lrsweep.engine.listener import Batch, Listener, Training
 from lrsweep.engine.scheduler import Scheduler, Silence
 from lrsweep.errors import InputError
-from lrsweep.report.terminal import count, pasteable
+from lrsweep.prose import counted
+from lrsweep.report.terminal import pasteable
 from lrsweep.store import folders, names
 from lrsweep.store.records import Purpose, Record
 from lrsweep.store.snapshots import snapshot_key
@@ -115,7 +116,7 @@ class Sweep:
         failed = [r for r in self._recorder.records.values() if r.status == "failed"]
         if failed:
             details = pasteable(failed[0].folder / names.ERROR)
-            return f"{count(len(failed), 'trial')} failed. See {details}."
+            return f"{counted(len(failed), 'trial')} failed. See {details}."
         return next(filter(None, (listener.problem for listener in self._listeners)), None)
 
     def _with_free_folders(self, jobs: Sequence[Job]) -> list[Job]:

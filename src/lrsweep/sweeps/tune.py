@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from statistics import fmean, stdev
 
 from lrsweep.config import naming
@@ -10,6 +11,7 @@ from lrsweep.config.jobs import Job
 from lrsweep.config.schema import SCHEDULE
 from lrsweep.config.settings import RATES, is_under
 from lrsweep.digests import digest
+from lrsweep.engine.listener import Listener
 from lrsweep.errors import InputError
 from lrsweep.search import choice, rounds
 from lrsweep.search.choice import Choice
@@ -19,6 +21,8 @@ from lrsweep.sweeps import range_test
 from lrsweep.sweeps.course import Course
 from lrsweep.sweeps.sweep import Sweep
 from lrsweep.sweeps.works import Work
+from lrsweep.trials.history import History
+from lrsweep.trials.trial import Trial
 
 _SHORTEST_RANGE_TEST = 50  # steps
 
@@ -28,6 +32,13 @@ class Found:
     trial: str | None  # the id of a trial of the choice
     good_rates: tuple[float, float, float] | None = None
     open_edges: Sequence[str] = ()
+
+
+class Loader(Listener):
+    """Loads the search's model while the first trials train, so that no worker waits for it."""
+
+    def progressed(self, trial: Trial, record: Record, history: History | None) -> None:
+        import_module("sklearn.gaussian_process")
 
 
 def space_of(

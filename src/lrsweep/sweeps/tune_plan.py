@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from lrsweep.config import naming
 from lrsweep.config.budget import Budget
 from lrsweep.config.jobs import Job
+from lrsweep.prose import counted
 from lrsweep.report.sentences import listed
-from lrsweep.report.terminal import Terminal, count
+from lrsweep.report.terminal import Terminal
 from lrsweep.search import choice, rounds
 from lrsweep.search.space import LADDER, Space
 from lrsweep.store.records import Record
@@ -24,12 +25,13 @@ def say(space: Space, baseline: Job, budget: Budget, terminal: Terminal) -> None
     families = listed(list(dict.fromkeys(shape.family for shape in space.shapes)), "families")
     if len(space.rates) == 1:
         finding = ["not needed"]
-    rates = "any rate" if len(space.rates) == len(LADDER) else count(len(space.rates), "rate")
+    rates = "any rate" if len(space.rates) == len(LADDER) else counted(len(space.rates), "rate")
     arms = f", in {len(space.arms)} groups with rates of their own" if len(space.arms) > 1 else ""
 
     terminal.say(f"Plan: {_cost(budget, anchor.steps)}", "bold")
     terminal.say(f"  1. Find the range: {' and '.join(finding) or 'at full length'}.")
-    terminal.say(f"  2. Search {count(len(space.shapes), 'shape')} ({families}) at {rates}{arms}.")
+    shapes = counted(len(space.shapes), "shape")
+    terminal.say(f"  2. Search {shapes} ({families}) at {rates}{arms}.")
     today = naming.describe(baseline.settings, ["lr", "optimizer"])
     terminal.say(
         f"  3. {_confirmation(budget, f'the choice, its rival and the baseline ({today})')}"

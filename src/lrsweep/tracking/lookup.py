@@ -3,32 +3,38 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import quote, urlencode
 
 from mlflow import MlflowClient
 
 from lrsweep.errors import InputError
+from lrsweep.store import names
 from lrsweep.store.store import Store
-from lrsweep.tracking import addresses, backend
+from lrsweep.tracking import addresses, backend, tags, views
+
+_FOR_TRAINING = "workflowType=machine_learning"  # or the UI opens on its GenAI pages
 
 
-def curves_page(uri: str, home: Path) -> str:
-    """The part of an address after the host: the charts of the experiment that was last swept."""
+def pages(uri: str, home: Path) -> dict[str, str]:
+    """Of the latest sweep, by what they show: the parts of their addresses after the host."""
     with _client(uri, home, f"{uri} cannot be opened.") as client:
-        latest = [
-            run.info
+        candidates = [
+            run
             for some in backend.batches(list(backend.experiment_ids(client)))
-            for run in client.search_runs(some, "tags.`lrsweep.kind` != ''", max_results=1)
+            for run in client.search_runs(some, f"tags.`{tags.KIND}` != ''", max_results=1)
         ]
-    if not latest:
-        return ""
-    experiment = max(latest, key=lambda run: run.start_time).experiment_id
-    view = {
-        "workflowType": "machine_learning",
-        "compareRunsMode": "CHART",
-        "searchFilter": "tags.`lrsweep.kind` = 'trial'",
-    }
-    return f"#/experiments/{experiment}/runs?{urlencode(view, quote_via=quote)}"
+        if not candidates:
+            return {"No runs yet": ""}
+        latest = max(candidates, key=lambda run: run.info.start_time)
+        experiment = client.get_experiment(latest.info.experiment_id)
+
+    runs = f"#/experiments/{experiment.experiment_id}/runs"
+    view = f"&viewStateShareKey={views.KEY}" if views.TAG in experiment.tags else ""
+    found = {"The curves": f"{runs}?{_FOR_TRAINING}&compareRunsMode=CHART{view}"}
+    if latest.data.tags[tags.KIND] == "sweep":  # or else it is still running
+        own = f"{runs}/{latest.info.run_id}"
+        found["The sweep"] = f"{own}?{_FOR_TRAINING}"
+        found["Its report"] = f"{own}/artifacts/{names.PAGE}?{_FOR_TRAINING}"
+    return found
 
 
 def download(uri: str, home: Path, run_id: str, wanted: Sequence[str], folder: Path) -> None:

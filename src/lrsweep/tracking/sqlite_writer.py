@@ -15,6 +15,7 @@ from mlflow import MlflowClient
 
 from lrsweep.tracking import addresses
 from lrsweep.tracking.points import Curves
+from lrsweep.tracking.tags import NAME
 from lrsweep.tracking.writer import Writer
 
 _POINT = {"run_uuid", "timestamp", "key", "step", "value", "is_nan"}
@@ -42,6 +43,9 @@ _IF_LATER = """
     ON CONFLICT (key, run_uuid) DO UPDATE
     SET step = excluded.step, value = excluded.value, is_nan = excluded.is_nan
     WHERE excluded.step > step"""
+_RENAME = """
+    UPDATE runs SET name = :name WHERE run_uuid = :id AND name != :name
+    AND name = (SELECT value FROM tags WHERE run_uuid = :id AND key = :tag)"""
 _END = "UPDATE runs SET status = ?, end_time = ? WHERE run_uuid = ? AND lifecycle_stage = 'active'"
 
 
@@ -83,6 +87,11 @@ class _SqliteWriter(Writer):
     def set_tags(self, run_id: str, tags: Mapping[str, str]) -> None:
         with self._database:
             self._insert("tags", run_id, tags)
+
+    def rename(self, run_id: str, name: str) -> None:
+        with self._database:
+            if self._database.execute(_RENAME, {"id": run_id, "name": name, "tag": NAME}).rowcount:
+                self._insert("tags", run_id, {NAME: name, "mlflow.runName": name})
 
     def log(self, run_id: str, timestamp: int, curves: Curves) -> None:
         """MLflow keeps NaN as a 0 with a flag."""

@@ -6,10 +6,11 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
+from lrsweep.colours import colour_at
 from lrsweep.config import naming
-from lrsweep.config.overrides import command
 from lrsweep.digests import digest
 from lrsweep.store.records import Record
+from lrsweep.tracking import labels, notes
 
 KIND = "lrsweep.kind"
 TRIAL = "lrsweep.trial"
@@ -17,10 +18,15 @@ LAUNCH = "lrsweep.launch"
 STORE = "lrsweep.store"
 MACHINE = "lrsweep.machine"
 STATUS = "lrsweep.status"
+PURPOSE = "lrsweep.purpose"
+COMMAND = "lrsweep.command"
+NAME = "lrsweep.name"  # as lrsweep gave it
+COLOUR = "mlflow.runColor"
 
 
 def parameters(record: Record) -> dict[str, str]:
     setting = naming.name({key: value for key, value in record.settings.items() if key != "seed"})
+    setting += labels.version(record)
     values = {**record.settings, "setting": setting, "task_version": record.task_version}
     return {re.sub(r"[^\w.]", "_", key): naming.show(value) for key, value in values.items()}
 
@@ -38,8 +44,10 @@ def of_trial(record: Record) -> dict[str, str]:
     tags = {
         KIND: "trial",
         TRIAL: record.trial,
-        "lrsweep.purpose": record.purpose,
-        "lrsweep.command": command(record.program, record.overrides),
+        PURPOSE: record.purpose,
+        COMMAND: record.command,
+        notes.TAG: notes.of_trial(record),
+        COLOUR: colour_at(record.job),
         **{f"lrsweep.version.{name}": version for name, version in record.versions.items()},
     }
     if commit := _commit(record.home):

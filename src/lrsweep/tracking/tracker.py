@@ -2,20 +2,23 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, ExitStack, closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lrsweep.config.jobs import Job
+from lrsweep.config.origin import Origin
 from lrsweep.engine.listener import Batch, Listener
 from lrsweep.errors import InputError
 from lrsweep.store import names
 from lrsweep.store.records import Record
 from lrsweep.tracking.background import Background
 from lrsweep.tracking.connection import cause
+from lrsweep.tracking.labels import Labels
 from lrsweep.trials.history import History
 from lrsweep.trials.trial import Trial
 
@@ -25,19 +28,30 @@ if TYPE_CHECKING:
 _News = tuple[Trial, Record, History | None]
 
 
+@dataclass(frozen=True)
+class Report:
+    """What a whole sweep has to show. One job of a stock launcher has none."""
+
+    origin: Origin
+    verdicts: Callable[[], Mapping[str, str]]  # by title, once the sweep has concluded
+
+
 class Tracker(Listener):
     def __init__(
         self,
         connection: AbstractContextManager["Runs"],
         warn: Callable[[str], None],
-        report_folder: Path | None,
+        report: Report | None,
     ) -> None:
         """The connection is entered when first needed. The report gets a run of its own."""
-        self._connection, self._warn, self._report_folder = connection, warn, report_folder
+        self._connection, self._warn, self._report = connection, warn, report
         self._resources = ExitStack()
         self._background = self._resources.enter_context(closing(Background()))
         self._runs: Runs | None = None
         self._experiments: dict[str, str] = {}  # ids by the name asked for
+        self._jobs: dict[Path, Job] = {}  # by folder
+        self._labels = Labels([])
+        self._shown: set[str] = set()  # the experiments whose view is of this sweep
         self._unsent: dict[str, _News] = {}  # by trial id
         self._unsent_lock = threading.Lock()
         self._error: str | None = None
@@ -52,6 +66,8 @@ class Tracker(Listener):
     def admit(self, jobs: Sequence[Job]) -> None:
         """Open the jobs' experiments, or raise InputError."""
         runs = self._connect()
+        self._jobs |= {job.folder: job for job in jobs}
+        self._labels = Labels([job.settings for job in jobs])
         if self._experiments:  # a later batch must not wait for a server that has died since
             self._attempt(lambda runs: self._open_experiments(runs, jobs))
             return
@@ -92,12 +108,18 @@ class Tracker(Listener):
         self._attempt(lambda runs: runs.interrupt())
 
     def concluded(self, records: Sequence[Record], complete: bool) -> None:
-        def upload_report(runs: "Runs") -> None:
-            if self._report_folder:
-                files = [self._report_folder / name for name in names.REPORT]
-                experiment = next(iter(self._experiments.values()))
-                runs.summarise(experiment, list(filter(Path.exists, files)), complete)
+        if self._report is None:
+            return
+        origin, verdicts = self._report.origin, self._report.verdicts()
+        files = [origin.folder / name for name in names.REPORT]
 
+        def upload_report(runs: "Runs") -> None:
+            experiment = next(iter(self._experiments.values()))
+            present = list(filter(Path.exists, files))
+            runs.summarise(experiment, present, verdicts, origin.command, complete)
+
+        if complete:
+            self._attempt(lambda runs: self._present(runs, records))
         # After a signal the user is waiting. The next launch closes what this one could not.
         wait([self._attempt(upload_report)], timeout=None if complete else 1)
 
@@ -133,7 +155,19 @@ class Tracker(Listener):
             news = self._unsent.pop(trial_id, None)
         if news:
             trial, record, history = news
-            runs.update(self._experiments[_experiment_name(trial.job)], record, history)
+            experiment = self._experiments[_experiment_name(trial.job)]
+            runs.update(experiment, record, history, self._labels.name(record))
+            if self._report and experiment not in self._shown:
+                self._shown.add(experiment)
+                runs.show(experiment, [record])
+
+    def _present(self, runs: "Runs", records: Sequence[Record]) -> None:
+        by_name: dict[str, list[Record]] = defaultdict(list)
+        for record in records:
+            by_name[_experiment_name(self._jobs[record.folder])].append(record)
+        for name, own in by_name.items():
+            runs.label(own)
+            runs.show(self._experiments[name], own)
 
     def _attempt(self, call: Callable[["Runs"], None]) -> Future[None]:
         """Make a call that may fail. Once the tracker itself is down, no more are tried."""

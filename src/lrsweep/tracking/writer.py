@@ -8,6 +8,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 
 from lrsweep.tracking.points import Curves
+from lrsweep.tracking.tags import NAME
 
 
 class Writer:
@@ -25,7 +26,8 @@ class Writer:
     ) -> tuple[str, int]:
         """The new run's id and start time."""
         run = self._client.create_run(experiment, tags=dict(tags), run_name=name).info
-        self.set_parameters(run.run_id, parameters)
+        if parameters:
+            self.set_parameters(run.run_id, parameters)
         return run.run_id, run.start_time
 
     def set_parameters(self, run_id: str, parameters: Mapping[str, str]) -> None:
@@ -33,6 +35,13 @@ class Writer:
 
     def set_tags(self, run_id: str, tags: Mapping[str, str]) -> None:
         self._client.log_batch(run_id, tags=[RunTag(*item) for item in tags.items()])
+
+    def rename(self, run_id: str, name: str) -> None:
+        """Unless the user has given it a name."""
+        run = self._client.get_run(run_id)
+        if name != run.info.run_name == run.data.tags.get(NAME):
+            self._client.update_run(run_id, name=name)
+            self.set_tags(run_id, {NAME: name})
 
     def log(self, run_id: str, timestamp: int, curves: Curves) -> None:
         """MLflow would turn infinity into a finite number."""

@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from lrsweep.config import rules
-from lrsweep.config.optimizers import resolved
+from lrsweep.config.optimizers import AVERAGING, resolved
 from lrsweep.config.schema import Settings
 from lrsweep.digests import digest
 from lrsweep.errors import InputError
@@ -42,13 +42,20 @@ class OwnOptimizer:
             and key not in ("name", "built")
         }
         self.digest = digest(self._name, plain_values)  # without the rate
+        idle = () if plain.use_ema else AVERAGING
+        self._arguments = tuple(
+            (key, value)
+            for key, value in plain_values.items()
+            if key not in idle and not isinstance(value, str)
+        )
 
     @cached_property
     def described(self) -> Compiled:
         peak = self.rates_at(_STEPS_TO_FIND_A_PEAK).max()
         if self._schedule is None:
-            return Compiled(self._name, float(str(peak)))
-        return Compiled(self._name, float(f"{peak:.2g}"), type(self._schedule).__name__)
+            return Compiled(self._name, float(str(peak)), None, self._arguments)
+        schedule = type(self._schedule).__name__
+        return Compiled(self._name, float(f"{peak:.2g}"), schedule, self._arguments)
 
     def rates_at(self, steps: Any) -> Rates:
         if self._schedule is None:

@@ -24,6 +24,16 @@ class Machine:
     compile: str = "false"  # the setting. These two defaults are how format 1 was trained.
     exact: bool = True
 
+    @property
+    def overrides(self) -> list[str]:
+        """Those that run a trial in this way again."""
+        overrides = [f"engine.threads={self.threads}"]
+        if self.compile != "auto":
+            overrides.append(f"engine.compile={self.compile}")
+        if self.exact != (self.device == "cpu"):
+            overrides.append(f"engine.exact={str(self.exact).lower()}")
+        return overrides
+
 
 def _no_steps() -> NDArray[np.float32]:
     return np.empty(0, np.float32)

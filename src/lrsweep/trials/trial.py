@@ -56,6 +56,7 @@ class Compiled:
     optimizer: str  # its class
     rate: float  # or the peak of its schedule
     schedule: str | None = None  # its class
+    arguments: tuple[tuple[str, float], ...] = ()  # the optimizer's numbers and switches
 
 
 @dataclass(frozen=True)

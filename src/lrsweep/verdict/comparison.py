@@ -64,7 +64,6 @@ class Judge:
 
 def _trained_alike(setting: Setting, other: Setting, seeds: Sequence[int]) -> bool:
     """Equal counts can be chance. An equal last loss on every seed is the same computation."""
-
     pairs = [(setting.by_seed[seed], other.by_seed[seed]) for seed in seeds]
     return all(
         a.value == b.value and a.metrics.get("train_loss", math.nan) == b.metrics.get("train_loss")

@@ -8,12 +8,13 @@ from typing import Any
 from lrsweep.data import targets
 from lrsweep.data.columns import Column, LeftOut
 from lrsweep.data.examples import Examples
-from lrsweep.data.problems import Problems, counted, listed, on_lines, quoted
+from lrsweep.data.problems import Problems, listed, on_lines, quoted
 from lrsweep.data.tables import cells, header, kinds, labels, numerals
 from lrsweep.data.tables.cells import Cells
 from lrsweep.data.tables.layout import NOT_A_TABLE
 from lrsweep.data.tables.texts import Texts
 from lrsweep.errors import InputError
+from lrsweep.prose import counted
 
 
 def read(path: Path, label: str | None, drop: Sequence[str], asked: str | None) -> Examples:

@@ -1,0 +1,1 @@
+"""A trial's schedule and optimizer as code that runs without lrsweep."""
