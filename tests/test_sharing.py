@@ -44,3 +44,11 @@ def test_the_factory_is_called_once_a_seed_and_once_more_as_a_check(zoo, home):
     assert list(sweep(*options).summary.status) == ["finished"] * 6
     assert (home / "calls").read_text().count("call") == 4
     assert (home / "calls").read_text().count("trace") == 1
+
+
+def test_each_optimizer_is_traced_once_and_trains_as_it_does_alone(zoo, home):
+    options = *zoo("counted"), "seed=0,1,2", "epochs=1", "engine.workers=1"
+    together = sweep(*options, "optimizer=adam,momentum").summary
+    assert (home / "calls").read_text().count("trace") == 2
+    alone = sweep(*options, "optimizer=adam", "engine.reuse=false").summary
+    assert sorted(together[together.optimizer == "adam"].val_loss) == sorted(alone.val_loss)

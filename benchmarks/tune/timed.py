@@ -29,7 +29,9 @@ if __name__ == "__main__":
     for name in sys.argv[2:] or TIMED:
         file, task = TIMED[name]
         theirs = measure(python, HERE / "with_fit.py", name).seconds
-        settings = f"optimizer={task.optimizer}", f"epochs={task.epochs}", "batch_size=32"
+        settings = [f"epochs={task.epochs}", "batch_size=32"]
+        if file.name == "tasks.py":  # the others are compiled
+            settings.append(f"optimizer={task.optimizer}")
         ours = measure("lrsweep", "tune", f"{file}:{name}", *settings, "budget=24").seconds
         speed_ups.append(theirs / ours)
         print(f"| {name} | {theirs:.1f} s | {ours:.1f} s | {theirs / ours:.1f}x |", flush=True)

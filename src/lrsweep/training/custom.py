@@ -41,8 +41,9 @@ class CustomTask:
         runtime: Runtime,
         steps_per_epoch: int | None = None,
         like: "CustomTask | None" = None,
+        lender: "CustomTask | None" = None,
     ) -> None:
-        """`like` is a call for another seed, whose trace and arrays serve if they are alike."""
+        """The trace of `like` and the arrays of `lender` serve, if this call's are the same."""
         self.asked, self._settings = recipe, recipe.settings
         self._assigner = Assigner(recipe.memory.values)
         task = factory.call(recipe, imports, self._assigner)
@@ -53,15 +54,17 @@ class CustomTask:
             reseed(epoch_seed(recipe.settings["seed"], 0, "model"))  # they were built on seed 0
         factory.build_model(task.model, feeds["train"])
 
+        lent = lender.feeds if lender else {}
+        feeds = {split: _either(lent.get(split), feed) for split, feed in feeds.items()}
+        self.feeds: dict[str, Feed] = feeds
+        self._lent = [feed for feed in feeds.values() if feed in lent.values()]
+
         blueprint = Blueprint.of(task, feeds)
         initial = like._traced.initial_for(blueprint) if like else None
         if like and initial:
             self._traced: Traced = like._traced
-            feeds = {split: _either(like._feeds[split], feed) for split, feed in feeds.items()}
         else:
             self._traced = Traced(task, feeds, recipe.settings, runtime, blueprint)
-        self._feeds: dict[str, Feed] = feeds
-        self._lent = [feed for feed in feeds.values() if like and feed in like._feeds.values()]
         self.program, self.initial = self._traced.program, initial or self._traced.initial
 
         is_compiled = self.program.own_optimizer is not None
@@ -71,19 +74,15 @@ class CustomTask:
         self.identity = Identity(task, feeds, self.program, self.initial, recipe.home)
         self.sources = imports.sources()  # last, for modules that are imported on first use
 
-    def shares_all_with(self, other: "CustomTask") -> bool:
-        """Whether it takes no more memory than its initial state."""
-        return self.program is other.program and self._feeds == other._feeds
-
     def probe(self) -> Probe:
         """Check what need not be checked again in every worker. That uses up any hidden state."""
-        trainer, train = self.trainer, self._feeds["train"]
+        trainer, train = self.trainer, self.feeds["train"]
         batches = {
-            k: f.first_batches() for k, f in self._feeds.items() if isinstance(f, IteratedFeed)
+            k: f.first_batches() for k, f in self.feeds.items() if isinstance(f, IteratedFeed)
         }
         unrepeatable = [
             feed
-            for split, feed in self._feeds.items()
+            for split, feed in self.feeds.items()
             if isinstance(feed, PipelineFeed) and feed.first_batches() != batches[split]
         ]
         own, uses_own = self.program.own_optimizer, self.recipe.settings["optimizer"] == "compiled"
@@ -112,7 +111,7 @@ class CustomTask:
         )
 
     def _notes(self) -> Iterator[str]:
-        if isinstance(self._feeds["train"], StreamFeed):
+        if isinstance(self.feeds["train"], StreamFeed):
             yield "Task.train brings its own batches, so batch_size has no effect on it."
         loss = self.program.steps["train"].loss
         if loss not in ("loss", COMPUTED):
@@ -127,7 +126,7 @@ class CustomTask:
 
     def _check_missing(self) -> None:
         """A model may well mask them."""
-        for split, feed in self._feeds.items():
+        for split, feed in self.feeds.items():
             if isinstance(feed, ArrayFeed) and (missing := feed.first_missing()):
                 example, batch = missing
                 step = self.program.steps[split]
@@ -141,7 +140,7 @@ class CustomTask:
         """Compiled for a CPU, a step does not check them, as `fit`'s does there."""
         program = self.program
         loopings: dict[str, Looping] = {"train": program.update, **program.evaluations}
-        for split, feed in self._feeds.items():
+        for split, feed in self.feeds.items():
             checks = any(map(_CHECKS_INDICES.search, program.graphs[split].reading.ops))
             is_checked = feed in self._lent and self._settings["seed"] != 0
             if (
@@ -156,8 +155,8 @@ class CustomTask:
                     run(batch)
 
     def _check_leaks(self, unrepeatable: list[PipelineFeed]) -> None:
-        train = self._feeds["train"]
-        for split, feed in self._feeds.items():
+        train = self.feeds["train"]
+        for split, feed in self.feeds.items():
             if feed is train:
                 continue
             if isinstance(feed, PipelineFeed) and feed not in unrepeatable:
@@ -166,10 +165,11 @@ class CustomTask:
                 leaks.check_apart(train, split, feed)
 
 
-def _either(known: Feed, new: Feed) -> Feed:
+def _either(known: Feed | None, new: Feed) -> Feed:
     """The known arrays if they are the same, so that the new copy can be freed."""
-    are_arrays = isinstance(known, ArrayFeed) and isinstance(new, ArrayFeed)
-    return known if are_arrays and known.reading == new.reading else new
+    if isinstance(known, ArrayFeed) and isinstance(new, ArrayFeed):
+        return known if (known.reading, known.shapes) == (new.reading, new.shapes) else new
+    return new
 
 
 def _check_stateful(task: Task, feeds: Mapping[str, Feed], size: int) -> None:
