@@ -60,8 +60,9 @@ def test_the_default_grid_leaves_the_contract_s_files_and_runs(command, home):
 
     run = client().get_run(summary().set_index("job").mlflow_run_id[3])
     assert run.info.status == "FINISHED"
-    assert run.info.run_name == "exponential lr=0.1 rate=0.7 staircase=true workload.size=32 seed=0"
-    assert run.data.params["setting"] == run.info.run_name.removesuffix(" seed=0")
+    others = "lr=0.1 rate=0.7 staircase=true workload.size=32"
+    assert run.info.run_name == f"exponential 0.7 stairs · {others} seed=0"
+    assert run.data.params["setting"] == f"exponential {others}"
     assert run.data.params["decay.staircase"] == "true"
     assert "decay.power" not in run.data.params
     assert run.data.tags["lrsweep.device"] == "cpu"

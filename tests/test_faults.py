@@ -202,3 +202,19 @@ def test_silence_is_measured_against_the_pace_of_the_same_workload():
     assert watch.overdue() == {"second": 31}
     now = 124
     assert watch.overdue() == {"other": 121}
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_that_arrives_inside_a_finalizer_still_stops_it(
+    command, monkeypatch, number, status
+):
+    class Garbage:
+        def __del__(self):
+            signal.raise_signal(number)
+
+    def working(*_):
+        Garbage()
+        until(lambda: False, 5)
+
+    monkeypatch.setattr("lrsweep.cli._dispatch", working)
+    assert "Interrupted" in command("run", status=status)

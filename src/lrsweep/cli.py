@@ -4,8 +4,9 @@ import argparse
 import gc
 import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -68,7 +69,7 @@ def main(argv: Sequence[str] | None = None, conf: Path | None = None) -> NoRetur
         if signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # as under nohup
             signal.signal(getattr(signal, name), _terminate)
     try:
-        with guarded():
+        with guarded(), _interrupts_kept():
             problem = _dispatch(list(sys.argv[1:] if argv is None else argv), conf)
         status = 1 if problem else 0
     except InputError as error:
@@ -87,6 +88,25 @@ def main(argv: Sequence[str] | None = None, conf: Path | None = None) -> NoRetur
 
 def _terminate(*_: object) -> NoReturn:
     raise Terminated
+
+
+@contextmanager
+def _interrupts_kept() -> Iterator[None]:
+    """Python drops one that arrives inside a finalizer, so that one is sent again."""
+    usual = sys.unraisablehook
+
+    def send_again(dropped: "sys.UnraisableHookArgs") -> None:
+        if isinstance(dropped.exc_value, KeyboardInterrupt):
+            number = signal.SIGTERM if isinstance(dropped.exc_value, Terminated) else signal.SIGINT
+            threading.Timer(0.05, signal.raise_signal, [number]).start()
+        else:
+            usual(dropped)
+
+    sys.unraisablehook = send_again
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual
 
 
 def _dispatch(argv: list[str], conf: Path | None) -> str | None:
