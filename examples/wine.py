@@ -15,7 +15,9 @@ def build(units: int = 16) -> lrsweep.Task:
     x, y = load_wine(return_X_y=True)
     x_train, x_val, y_train, y_val = train_test_split(x, y, stratify=y, random_state=0)
     scale = keras.layers.Normalization(mean=x_train.mean(axis=0), variance=x_train.var(axis=0))
-    model = keras.Sequential([scale, keras.layers.Dense(units, "relu"), keras.layers.Dense(3)])
+    model = keras.Sequential(
+        [keras.Input((13,)), scale, keras.layers.Dense(units, "relu"), keras.layers.Dense(3)]
+    )
     return lrsweep.Task(
         model=model,
         loss=keras.losses.SparseCategoricalCrossentropy(from_logits=True),
