@@ -171,8 +171,10 @@ def test_a_sweep_without_one_leader_is_refused(home, command):
     assert "several studies. Name the leader of one:\n  sweep/0" in command(
         "export", "sweep", status=2
     )
-    (home / "sweep/0/metrics.csv").write_text("step,epoch,learning_rate,train_loss\n0,0,0.1,1\n")
-    assert "metrics.csv is damaged" in command("export", "sweep/0", status=2)
+    header = "step,epoch,learning_rate,train_loss\n"
+    for text in ("", "a;b\n0;1\n", f"{header}0,0,0.1,1\n", header + "0,0,#N/A!,1\n" * 10):
+        (home / "sweep/0/metrics.csv").write_text(text)
+        assert "metrics.csv is damaged" in command("export", "sweep/0", status=2)
 
 
 def test_list_has_each_sweep_s_verdict_newest_first(home, command):

@@ -47,15 +47,28 @@ def read_rows(folder: Path) -> Any:
 
     if not (folder / names.ROWS).exists():
         return pd.DataFrame(columns=_COLUMNS, dtype=float)
-    return pd.read_csv(folder / names.ROWS)
+    try:
+        rows = pd.read_csv(folder / names.ROWS, dtype=float)
+    except ValueError:
+        raise _damaged(folder) from None
+    if not set(_COLUMNS) <= set(rows):
+        raise _damaged(folder)
+    return rows
+
+
+def _damaged(folder: Path) -> InputError:
+    return InputError(
+        f"{folder / names.ROWS} is damaged, or another program has saved it anew. "
+        "Run its sweep again."
+    )
 
 
 def read_rates(record: Record) -> Rates:
     """Those of the trial's whole run. No code of the user's is run: it may have changed since."""
     if record.status == "finished":
-        rates = read_rows(record.folder).get("learning_rate", ())
+        rates = read_rows(record.folder)["learning_rate"]
         if len(rates) != record.steps or not np.isfinite(rates).all():
-            raise InputError(f"{record.folder / names.ROWS} is damaged. Run its sweep again.")
+            raise _damaged(record.folder)
         return np.asarray(rates, np.float32)
     if record.settings["decay"] in ("custom", "compiled", "plateau"):
         raise InputError(
