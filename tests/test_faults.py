@@ -114,7 +114,7 @@ def test_a_damaged_snapshot_or_other_threads_mean_a_fresh_start(zoo, processes, 
     for file in snapshots() if damaged else []:
         assert Snapshot(file).intact()
         content = bytearray(file.read_bytes())
-        content[len(content) // 2] ^= 1
+        content[content.index(b"\x93NUMPY") + 128] ^= 1  # in the first array
         file.write_bytes(content)
         assert not Snapshot(file).intact()
     sweep(*options, f"engine.threads={1 if damaged else 2}")

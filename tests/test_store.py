@@ -1,5 +1,6 @@
 """The adoption of snapshots, on made-up trials and with no worker."""
 
+import itertools
 from contextlib import closing, contextmanager
 
 import numpy as np
@@ -84,3 +85,33 @@ def test_snapshots_of_a_live_launch_or_another_machine_are_not_taken(home):
         assert launch(home, A) == {}
     assert launch(home, A, machine=Machine("cpu", 2, "any")) == {}
     assert left(home) == [30]
+
+
+def with_each_bit_flipped(file):
+    whole = file.read_bytes()
+    for at, bit in itertools.product(range(len(whole)), (1, 8, 128)):
+        file.write_bytes(whole[:at] + bytes([whole[at] ^ bit]) + whole[at + 1 :])
+        yield
+
+
+def test_a_snapshot_with_any_flipped_bit_is_damaged_or_reads_as_before(tmp_path):
+    history = History(A.schedule.rates[:9], np.arange(9, dtype=np.float32))
+    saved, harmless = Snapshot.save(tmp_path / "key", history, [np.arange(3.0)], ["a"]), 0
+    for _ in with_each_bit_flipped(saved.path):
+        if saved.intact():  # such as in the time at which a member was written
+            harmless += 1
+            assert saved.trials() == {"a"}
+            with saved.open(np.zeros(9)) as (read, state):
+                assert [array.tolist() for array in state] == [[0, 1, 2]]
+            np.testing.assert_equal(read.to_arrays(), history.to_arrays())
+    assert harmless
+
+
+def test_a_result_with_any_flipped_bit_is_missing_or_reads_as_before(home):
+    history = History(A.schedule.rates[:9] / 2, np.arange(9, dtype=np.float32))
+    (store := Store(home)).save(A, history, None)
+    [file] = home.glob("multirun/.store/results/*/*.npz")
+    read = [store.load(A) for _ in with_each_bit_flipped(file)]
+    assert None in read
+    for each in filter(None, read):
+        np.testing.assert_equal(each.to_arrays(), history.to_arrays())

@@ -43,6 +43,8 @@ def relative(path: Path, start: Path) -> str:
 def is_whole_zip(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
-            return archive.testzip() is None
-    except (OSError, EOFError, zipfile.BadZipFile, zlib.error):
+            # Where a comment's length is damaged, the members after it are read as that comment.
+            hides_members = any(member.comment for member in archive.infolist())
+            return not hides_members and archive.testzip() is None
+    except (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error):
         return False

@@ -5,7 +5,6 @@ import itertools
 import os
 import shutil
 import socket
-import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -79,10 +78,13 @@ class Store:
 
     def load(self, trial: Trial) -> History | None:
         """The trial's result, if all of it is here and undamaged."""
+        file = self._file(trial.lineage, trial.id)
+        if not is_whole_zip(file):
+            return None
         try:
-            with np.load(self._file(trial.lineage, trial.id)) as arrays:
+            with np.load(file) as arrays:
                 history = History.from_arrays(arrays, trial.schedule.rates)
-        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+        except (OSError, ValueError, KeyError):  # it was removed meanwhile, or is something else
             return None
         needs_model = trial.job.save_model and not history.diverged
         return None if needs_model and not is_whole_zip(self.model(trial)) else history
