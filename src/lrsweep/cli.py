@@ -20,6 +20,7 @@ _ABOUT = """Find the learning-rate schedule for your model.
   lrsweep export SWEEP_DIR --to keras            the answer as code
   lrsweep run -m decay=exponential,polynomial    sweep, track in MLflow, and give a verdict
   lrsweep run --help                             the settings"""
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at Python's 700, a fifth of the imports' time goes to them
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -64,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None, conf: Path | None = None) -> NoReturn:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # also where a shell turned it off
     for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
         if signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # as under nohup
@@ -145,6 +147,11 @@ def _dispatch(argv: list[str], conf: Path | None) -> str | None:
 
 def _launch(command: str, arguments: list[str], conf: Path | None) -> str | None:
     """Hydra parses the arguments of these commands."""
+    if _sweeps_user_code_here(command, arguments):
+        from lrsweep.workers.starting import preload
+
+        preload()
+
     from lrsweep.launch.entry import launch
     from lrsweep.launch.origins import Caller
 
@@ -160,3 +167,15 @@ def _launch(command: str, arguments: list[str], conf: Path | None) -> str | None
     else:
         outcome = launch(arguments, caller)
     return outcome.problem if outcome else None
+
+
+def _sweeps_user_code_here(command: str, arguments: Sequence[str]) -> bool:
+    """As far as can be told before Hydra has loaded. Then TensorFlow may load beside it.
+
+    Not for a single run, where Hydra first sets variables that TensorFlow may read.
+    """
+    keys = [argument.partition("=")[0] for argument in arguments]
+    if any("hydra/" in key or "scheduler" in key or key.startswith("--c") for key in keys):
+        return False
+    is_sweep = command == "tune" or not {"-m", "--multirun"}.isdisjoint(keys)
+    return is_sweep and any(".py:" in argument for argument in arguments)

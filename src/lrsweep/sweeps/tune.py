@@ -11,7 +11,7 @@ from lrsweep.config.jobs import Job
 from lrsweep.config.schema import SCHEDULE
 from lrsweep.config.settings import RATES, is_under
 from lrsweep.digests import digest
-from lrsweep.engine.listener import Listener
+from lrsweep.engine.listener import Batch, Listener
 from lrsweep.errors import InputError
 from lrsweep.search import choice, rounds
 from lrsweep.search.choice import Choice
@@ -21,8 +21,6 @@ from lrsweep.sweeps import range_test
 from lrsweep.sweeps.course import Course
 from lrsweep.sweeps.sweep import Sweep
 from lrsweep.sweeps.works import Work
-from lrsweep.trials.history import History
-from lrsweep.trials.trial import Trial
 
 _SHORTEST_RANGE_TEST = 50  # steps
 
@@ -35,10 +33,13 @@ class Found:
 
 
 class Loader(Listener):
-    """Loads the search's model while the first trials train, so that no worker waits for it."""
+    """Loads the search's model while the workers start, so that no round waits for it."""
 
-    def progressed(self, trial: Trial, record: Record, history: History | None) -> None:
+    def waiting(self) -> None:
         import_module("sklearn.gaussian_process")
+
+    def planned(self, batch: Batch) -> None:
+        self.waiting()
 
 
 def space_of(

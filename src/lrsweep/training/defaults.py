@@ -2,6 +2,8 @@
 
 import keras
 
+from lrsweep.training.seeding import clear_session
+
 _FROM_KERAS_JSON = keras.config.floatx(), keras.config.image_data_format(), keras.config.epsilon()
 
 
@@ -18,4 +20,4 @@ def _set(floatx: str, image_data_format: str, epsilon: float) -> None:
     keras.config.set_floatx(floatx)
     keras.config.set_image_data_format(image_data_format)
     keras.config.set_epsilon(epsilon)
-    keras.backend.clear_session(free_memory=False)  # and with it, the dtype policy
+    clear_session()  # and with it, the dtype policy

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from lrsweep.training.feeds.arrays import ArrayFeed, examples_in, fold
 from lrsweep.training.feeds.feed import Feed
-from lrsweep.training.looping import Looping, Run, jit
+from lrsweep.training.looping import Call, Looping, Run, jit
 from lrsweep.training.runtime import Xla
 from lrsweep.training.steps import COMPUTED, Step
 
@@ -43,20 +43,20 @@ class Evaluation(Looping):
     def _plain(self, run: Run, chunk: Any, given: Any) -> Any:
         return self._feed.fold(chunk, partial(self._add, run), given)
 
-    def _stacked(self, feed: ArrayFeed, chunk: Any, given: Any) -> Any:
-        def loop(batches: Any, totals: Any, count: Any) -> Any:
-            return fold(
-                lambda at: feed.pick(batches, at),
-                count,
-                partial(self._add, self.step.retraced),
-                totals,
-            )
+    def _stacked(self, feed: ArrayFeed) -> Call:
+        @jit
+        def compiled(batches: Any, totals: Any, count: Any) -> Any:
+            add = partial(self._add, self.step.retraced)
+            return fold(partial(feed.pick, batches), count, add, totals)
 
-        batches, full = feed.stacked(chunk)
-        totals = jit(loop)(batches, given, full)
-        if not feed.has_short_batch:
-            return totals
-        return self._plain(self.step, feed.after(chunk, full), totals)
+        def loop(chunk: Any, given: Any) -> Any:
+            batches, full = feed.stacked(chunk)
+            totals = compiled(batches, given, tf.constant(full))
+            if feed.are_full(chunk):
+                return totals
+            return self._uncompiled(feed.after(chunk, full), totals)
+
+        return loop
 
     def _add(self, run: Run, totals: Any, batch: Any) -> Any:
         logs, size = run(batch), tf.cast(examples_in(batch), tf.float64)

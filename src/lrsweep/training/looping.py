@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 import tensorflow as tf
 
@@ -14,6 +15,7 @@ from lrsweep.training.steps import Step
 
 Run = Callable[[Any], dict[str, Any]]  # from a batch to its logs
 Take = Callable[[Any], Any]  # from an index to its batch
+Call = Callable[[Any, Any], Any]  # from a chunk, and what is given with it, to the result
 
 
 class Looping(ABC):
@@ -30,33 +32,37 @@ class Looping(ABC):
             with suppress(tf.errors.OpError):  # what XLA cannot compile runs without it
                 self._function = self._compiled()
         if self._function is None:
-            self.xla = Xla.NONE
-            self._function = self._trace(lambda chunk, given: self._plain(self.step, chunk, given))
+            self.xla, self._function = Xla.NONE, self._uncompiled
 
     @abstractmethod
     def _plain(self, run: Run, chunk: Any, given: Any) -> Any:
         """With a loop that TensorFlow's executor runs."""
 
     @abstractmethod
-    def _stacked(self, feed: ArrayFeed, chunk: Any, given: Any) -> Any:
+    def _stacked(self, feed: ArrayFeed) -> Call:
         """With the full batches in one compiled loop.
 
-        A short last batch always runs without XLA: another shape would be another compilation.
+        Python calls it, since TensorFlow would optimise a graph around it for nothing. A short
+        last batch always runs without XLA: another shape would be another compilation.
         """
 
-    def _compiled(self) -> Any:
+    @cached_property
+    def _uncompiled(self) -> Call:
+        return self._trace(self.step)
+
+    def _compiled(self) -> Call:
         feed = self._feed
         if self.xla is Xla.LOOP and isinstance(feed, ArrayFeed):
-            function = self._trace(lambda chunk, given: self._stacked(feed, chunk, given))
+            function = self._stacked(feed)
             function(_zeros(feed.chunk_spec, 0), _zeros(self._spec, 0))
             return function
         run = jit(self.step)
         run(_zeros(feed.spec, feed.batch_size))
-        return self._trace(lambda chunk, given: self._plain(run, chunk, given))
+        return self._trace(run)
 
-    def _trace(self, function: Callable[[Any, Any], Any]) -> Any:
-        traced = tf.function(function, autograph=False)
-        return traced.get_concrete_function(self._feed.chunk_spec, self._spec)
+    def _trace(self, run: Run) -> Call:
+        traced = tf.function(lambda chunk, given: self._plain(run, chunk, given), autograph=False)
+        return cast(Call, traced.get_concrete_function(self._feed.chunk_spec, self._spec))
 
 
 def jit(function: Callable[..., Any]) -> Any:

@@ -4,7 +4,7 @@ import inspect
 import random
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache, wraps
 from typing import Any
 
@@ -15,7 +15,8 @@ from tensorflow.python import pywrap_tfe
 from tensorflow.python.framework import random_seed
 
 _STREAMS = ("train", "validation", "test", "model")
-_drawn_from: set[int] = set()
+_drawn_from: set[int | str] = set()  # the seeds that have a random kernel
+_IN_A_GRAPH = "traced"  # stands there for the kernels of a traced function, whose seeds are fixed
 
 
 def epoch_seed(seed: int, epoch: int, split: str = "train") -> int:
@@ -37,11 +38,18 @@ def reseed(seed: int) -> None:
     """
     _note_draws()
     if seed in _drawn_from:
-        _drawn_from.clear()
+        _drawn_from.intersection_update([_IN_A_GRAPH])
         keras.utils.set_random_seed(seed)
     else:
         with _kernels_kept():
             keras.utils.set_random_seed(seed)
+
+
+def clear_session() -> None:
+    """Keras's, which drops all kernels too. That is spared unless a graph has random ones."""
+    _note_draws()
+    with nullcontext() if _IN_A_GRAPH in _drawn_from else _kernels_kept():
+        keras.backend.clear_session(free_memory=False)
 
 
 @cache
@@ -52,8 +60,8 @@ def _note_draws() -> None:
     def noting(op_seed: int | None) -> Any:
         seeds = get_seed(op_seed)
         caller = sys._getframe(1).f_globals["__name__"]
-        if tf.executing_eagerly() and not caller.startswith("tensorflow.python.data"):
-            _drawn_from.add(seeds[0])
+        if not caller.startswith("tensorflow.python.data"):
+            _drawn_from.add(seeds[0] if tf.executing_eagerly() else _IN_A_GRAPH)
         return seeds
 
     random_seed.get_seed = noting

@@ -1,12 +1,14 @@
 """Training steps on a chunk of batches, each at its own rate."""
 
+from functools import partial
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from lrsweep.training.feeds.arrays import ArrayFeed
 from lrsweep.training.feeds.feed import Feed
-from lrsweep.training.looping import Looping, Run, Take, jit
+from lrsweep.training.looping import Call, Looping, Run, Take, jit
 from lrsweep.training.runtime import Xla
 from lrsweep.training.steps import Step, zero
 
@@ -24,21 +26,21 @@ class Updating(Looping):
     def _plain(self, run: Run, chunk: Any, given: Any) -> Any:
         return self._loop(run, lambda index: self._feed.take(chunk, index), given, tf.size(given))
 
-    def _stacked(self, feed: ArrayFeed, chunk: Any, given: Any) -> Any:
-        def loop(batches: Any, rates: Any, count: Any) -> Any:
-            return self._loop(
-                self.step.retraced, lambda index: feed.pick(batches, index), rates, count
-            )
+    def _stacked(self, feed: ArrayFeed) -> Call:
+        @jit
+        def compiled(batches: Any, rates: Any, count: Any) -> Any:
+            return self._loop(self.step.retraced, partial(feed.pick, batches), rates, count)
 
-        batches, full = feed.stacked(chunk)
-        rates = tf.ensure_shape(
-            tf.pad(given[:full], [[0, feed.stack_size - full]]), [feed.stack_size]
-        )
-        losses = jit(loop)(batches, rates, full)[:full]
-        if not feed.has_short_batch:
-            return losses
-        short = self._plain(self.step, feed.after(chunk, full), given[full:])
-        return tf.concat([losses, short], 0)
+        def loop(chunk: Any, given: Any) -> Any:
+            (batches, full), rates = feed.stacked(chunk), np.asarray(given)
+            padded = tf.constant(np.pad(rates[:full], (0, feed.stack_size - full)))
+            losses = compiled(batches, padded, tf.constant(full)).numpy()[:full]
+            if feed.are_full(chunk):
+                return losses
+            short = self._uncompiled(feed.after(chunk, full), tf.constant(rates[full:]))
+            return np.concatenate([losses, short])
+
+        return loop
 
     def _loop(self, run: Run, take: Take, rates: Any, count: Any) -> Any:
         def step(index: Any, _: Any, losses: Any) -> Any:

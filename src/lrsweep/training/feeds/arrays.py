@@ -100,16 +100,21 @@ class ArrayFeed:
         count = -(-examples_in(chunk) // self.batch_size)
         return fold(lambda index: self.take(chunk, index), count, add, start)
 
-    def stacked(self, chunk: Any) -> tuple[Any, Any]:
+    def stacked(self, chunk: Any) -> tuple[Any, int]:
         """A chunk's full batches, padded to the fixed number that XLA needs, and their count."""
-        size, full = self.batch_size, examples_in(chunk) // self.batch_size
+        size, full = self.batch_size, len(_first(chunk)) // self.batch_size
 
         def stack(tensor: Any) -> Any:
-            padding = [[0, (self.stack_size - full) * size]] + [[0, 0]] * (tensor.shape.rank - 1)
-            padded = tf.pad(tensor[: full * size], padding)
-            return tf.reshape(padded, [self.stack_size, size, *tensor.shape[1:]])
+            rows = np.asarray(tensor)[: full * size]
+            batches = np.zeros((self.stack_size, size, *rows.shape[1:]), rows.dtype)
+            batches[:full] = rows.reshape(full, *batches.shape[1:])
+            return tf.constant(batches)
 
         return _each(stack, chunk), full
+
+    def are_full(self, chunk: Any) -> bool:
+        """Its batches."""
+        return len(_first(chunk)) % self.batch_size == 0
 
     def pick(self, stacked: Any, index: Any) -> Any:
         return _each(lambda tensor: tensor[index], stacked)
@@ -146,5 +151,9 @@ def fold(
 
 
 def examples_in(batch: Any) -> Any:
-    first = next(part for part in tf.nest.flatten(batch) if part is not None)
+    first = _first(batch)
     return first.nrows(tf.int32) if isinstance(first, tf.RaggedTensor) else tf.shape(first)[0]
+
+
+def _first(batch: Any) -> Any:
+    return next(part for part in tf.nest.flatten(batch) if part is not None)

@@ -50,6 +50,7 @@ class Graph:
         self._outputs = [tensor.name for tensor in function.graph.outputs]
         self._variables = {id(variable.handle): variable for variable in variables([function])}
         self._places = {id(variable.handle): at for at, variable in enumerate(numbered)}
+        self._digests: dict[str | None, str] = {}
         self._called: dict[str, str] = {}
         self._tokens: list[str] = []  # of callbacks, in order of use: the library's own varies
         captures = {
@@ -72,10 +73,12 @@ class Graph:
 
     def digest(self, without: str | None = None) -> str:
         """`without` is a name scope, whose ops are left out."""
-        nodes = self._definition.node
-        left_out = {node.name for node in nodes if without and without in node.name}
-        known = dict.fromkeys(left_out, without) | self._inputs
-        return self._body(nodes, known, self._outputs)
+        if without not in self._digests:
+            nodes = self._definition.node
+            left_out = {node.name for node in nodes if without and without in node.name}
+            known = dict.fromkeys(left_out, without) | self._inputs
+            self._digests[without] = self._body(nodes, known, self._outputs)
+        return self._digests[without]
 
     def _body(self, nodes: Any, known: Mapping[str, object], outputs: Iterable[str]) -> str:
         by_name, hashes = {node.name: node for node in nodes}, dict(known)
