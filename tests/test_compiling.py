@@ -159,3 +159,25 @@ def test_a_pipeline_keeps_to_its_threads_and_is_tuned_if_it_has_several(
     task.trainer.evaluate("validation", 0)
     found = [(each.threading.private_threadpool_size, each.autotune.enabled) for each in seen]
     assert found == [(threads, is_tuned)] * 2
+
+
+@pytest.mark.parametrize(
+    ("typed", "loads_early"),
+    [
+        ("tune model.py:build budget=9", True),
+        ("run -m workload=custom workload.factory=model.py:build", True),
+        ("run workload=custom workload.factory=model.py:build +hydra.job.env_set.TF_X=0", False),
+        ("run -m workload=mlp", False),  # which may all be reused
+        ("run -m workload.factory=model.py:build hydra/launcher=submitit_slurm", False),
+        ("tune model.py:build engine.scheduler=tcp://127.0.0.1:1", False),
+    ],
+)
+def test_tensorflow_loads_beside_hydra_only_where_it_is_sure_to_serve(
+    command, monkeypatch, typed, loads_early
+):
+    events = []
+    monkeypatch.setattr("lrsweep.workers.starting.preload", lambda: events.append("preload"))
+    for name in ("lrsweep.commands.tune.command", "lrsweep.launch.entry.launch"):
+        monkeypatch.setattr(name, lambda *_: events.append("launch"))
+    command(*typed.split())
+    assert events == (["preload", "launch"] if loads_early else ["launch"])

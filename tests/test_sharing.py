@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
+from lrsweep.training import seeding
 from lrsweep.training.runtime import Runtime
 from running import TASKS, sweep
 
@@ -37,6 +39,26 @@ def test_a_seed_trains_alike_on_another_s_trace_and_on_its_own(here, name, value
     second, after_first = trained(1, like=first)
     assert (second.program is first.program) == shares
     assert after_first == trained(1)[1] != of_first
+
+
+@pytest.mark.parametrize("kind", ["eager", "traced"])
+def test_a_library_s_random_kernel_starts_afresh_for_each_call(here, monkeypatch, kind):
+    def draw():
+        return tf.random.uniform([], seed=1)
+
+    # Unlike the user's own modules, a library is not imported anew.
+    monkeypatch.setattr(np, "draw", tf.function(draw) if kind == "traced" else draw, raising=False)
+    tasks = [here.task(f"{TASKS}/by_seed.py:a_library_s_draw", (), PLAIN) for _ in range(3)]
+    assert len({task.identity.fingerprint for task in tasks}) == 1
+
+
+def test_another_seed_keeps_the_optimised_graphs(here, monkeypatch):
+    dropped = []
+    monkeypatch.setattr(seeding, "_drawn_from", set())  # by the tests before
+    monkeypatch.setattr(seeding.pywrap_tfe, "TFE_ContextClearCaches", dropped.append)
+    first = here.task(f"{TASKS}/by_seed.py:weights_only", (), PLAIN)
+    here.task(f"{TASKS}/by_seed.py:weights_only", (), PLAIN, first, seed=1)
+    assert not dropped
 
 
 def test_the_factory_is_called_once_a_seed_and_once_more_as_a_check(zoo, home):

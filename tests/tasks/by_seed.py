@@ -27,6 +27,10 @@ def the_data():
     return replace(weights_only(), train=(X + np.random.rand(), X[:, 0]))
 
 
+def a_library_s_draw():
+    return replace(weights_only(), train=(X + np.draw().numpy(), X[:, 0]))
+
+
 def a_shuffled_dataset():
     batches = tf.data.Dataset.from_tensor_slices((X, X[:, 0])).shuffle(40).batch(16)
     return replace(weights_only(), train=batches)

@@ -45,8 +45,9 @@ class HydraJobs(Listener):
             )
 
     def claimed(self, batch: Batch) -> None:
-        written = OmegaConf.to_container(self._master, enum_to_str=True)
-        write_master(self._composer.folder / names.MASTER_CONFIG, written)
+        if not self.returns:  # the first batch
+            written = OmegaConf.to_container(self._master, enum_to_str=True)
+            write_master(self._composer.folder / names.MASTER_CONFIG, written)
         if self._master.hydra.callbacks:
             for trial in batch.trials:
                 with self._inside(trial.job) as config:

@@ -1,5 +1,6 @@
 """Where a worker trains."""
 
+import os
 import platform
 import re
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ def take(hardware: Hardware, slot: int) -> Placement:
         threads = max(threads, hardware.free_cores // len(gpus))
     tf.config.threading.set_intra_op_parallelism_threads(threads)
     tf.config.threading.set_inter_op_parallelism_threads(threads)
+    # Otherwise oneDNN sets up each convolution's gradient anew at every step, to the same effect.
+    os.environ.setdefault("TF_MKL_OPTIMIZE_PRIMITIVE_MEMUSE", "0")
     is_exact = not used if hardware.exact == "auto" else hardware.exact == "true"
     if is_exact:
         tf.config.experimental.enable_op_determinism()

@@ -12,6 +12,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 from tensorflow.python import pywrap_tfe
+from tensorflow.python.eager import context
 from tensorflow.python.framework import random_seed
 
 _STREAMS = ("train", "validation", "test", "model")
@@ -58,11 +59,10 @@ def _note_draws() -> None:
     get_seed = random_seed.get_seed
 
     def noting(op_seed: int | None) -> Any:
-        seeds = get_seed(op_seed)
         caller = sys._getframe(1).f_globals["__name__"]
         if not caller.startswith("tensorflow.python.data"):
-            _drawn_from.add(seeds[0] if tf.executing_eagerly() else _IN_A_GRAPH)
-        return seeds
+            _drawn_from.add(context.global_seed() if tf.executing_eagerly() else _IN_A_GRAPH)
+        return get_seed(op_seed)
 
     random_seed.get_seed = noting
 
