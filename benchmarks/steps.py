@@ -10,7 +10,8 @@ import tensorflow as tf
 
 from lrsweep.config import schema, settings
 from lrsweep.data import datasets
-from lrsweep.training import networks
+from lrsweep.engine.requests import Hardware
+from lrsweep.training import devices, networks
 from lrsweep.training.quadratic import QuadraticTrainer
 from lrsweep.training.runtime import Runtime
 from timing import FASHION
@@ -36,8 +37,7 @@ def operations(model):
 
 
 if __name__ == "__main__":
-    tf.config.threading.set_intra_op_parallelism_threads(1)
-    tf.config.threading.set_inter_op_parallelism_threads(1)
+    devices.take(Hardware("cpu", threads=1), slot=0)
     square, matrix = tf.ones((2048, 2048)), np.ones(9000**2, np.float32)
     peak = 2 * 2048**3 / best(lambda: square @ square)
     print(f"A large matrix product: {peak / 1e9:.0f} GFLOP/s")
