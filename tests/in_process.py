@@ -1,5 +1,6 @@
 """A worker's part, done in the test's own process, which spares starting one."""
 
+import gc
 import math
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from lrsweep.trials.imports import Imports
 from lrsweep.trials.trial import Recipe
 
 ON_CPU = Runtime()
+gc.freeze()  # as a worker does, since each call of a factory collects
 
 
 class Here:

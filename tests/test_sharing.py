@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+import lrsweep
+from lrsweep.store.records import Record
 from lrsweep.training import seeding
 from lrsweep.training.runtime import Runtime
 from running import TASKS, sweep
@@ -74,3 +76,16 @@ def test_each_optimizer_is_traced_once_and_trains_as_it_does_alone(zoo, home):
     assert (home / "calls").read_text().count("trace") == 2
     alone = sweep(*options, "optimizer=adam", "engine.reuse=false").summary
     assert sorted(together[together.optimizer == "adam"].val_loss) == sorted(alone.val_loss)
+
+
+def test_a_search_s_workers_each_call_the_factory_once_a_seed_at_most(zoo, home):
+    lrsweep.tune(*zoo("counted"), "budget=12", "epochs=2", "engine.workers=2")
+    seeds = {Record.load(file.parent).settings["seed"] for file in home.rglob("trial.json")}
+    assert len(seeds) > 1
+    assert len(seeds) + 1 < (home / "calls").read_text().count("call") <= 2 * len(seeds) + 1
+
+
+def test_the_last_task_s_data_is_freed_before_the_next_is_loaded(home):
+    factory = f"workload.factory={TASKS}/by_seed.py:alone_in_memory"
+    options = "grid=none", "workload=custom", factory, "epochs=1", "engine.workers=1"
+    assert list(sweep(*options, "workload.args.shift=1,2,3").summary.status) == ["finished"] * 3

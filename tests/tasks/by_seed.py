@@ -1,5 +1,6 @@
 """Tasks in which the seed reaches one thing besides the weights. See tests/test_sharing.py."""
 
+import weakref
 from dataclasses import replace
 
 import keras
@@ -29,6 +30,14 @@ def the_data():
 
 def a_library_s_draw():
     return replace(weights_only(), train=(X + np.draw().numpy(), X[:, 0]))
+
+
+def alone_in_memory(shift):
+    loaded = vars(np).setdefault("loaded", {})  # this module is imported anew for each call
+    assert not [other for other, data in loaded.items() if other != shift and data() is not None]
+    x = X + shift
+    loaded[shift] = weakref.ref(x)
+    return replace(weights_only(), train=(x, X[:, 0]))
 
 
 def a_shuffled_dataset():

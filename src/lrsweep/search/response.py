@@ -7,6 +7,7 @@ are in units of `Response`'s own scale, and were set on the benchmark's first fi
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,19 @@ def _kernel() -> Any:
     return of_rate + 0.7**2 * of_shape + _LUCK**2 * of_seed
 
 
+@cache
+def _thread_pools() -> Any:
+    """Those of the libraries that are loaded by now."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _on_one_thread() -> Any:
+    """The matrices are small, and BLAS's other threads would spin on the workers' cores."""
+    return _thread_pools().limit(limits=1)
+
+
 class Response:
     """Fitted to full-length trials, of which at least one is finite."""
 
@@ -60,7 +74,8 @@ class Response:
         self._level = float(surprise.mean()) + _PESSIMISM
         self._model = GaussianProcessRegressor(_kernel(), alpha=self.noise, optimizer=None)
         features = [self._features(point.candidate, point.seed) for point in scores]
-        self._model.fit(features, surprise - self._level)
+        with _on_one_thread():
+            self._model.fit(features, surprise - self._level)
 
     def rates_tried(self, arm: str) -> list[float]:
         return sorted({point.rate for point in self._scores if point.shape.arm == arm})
@@ -75,7 +90,8 @@ class Response:
     def belief(self, candidates: Sequence[Candidate]) -> tuple[Vector, Vector]:
         """The means and their covariance on the model's scale, over all seeds."""
         features = [self._features(candidate, seed=-1) for candidate in candidates]
-        surprise, covariance = self._model.predict(features, return_cov=True)
+        with _on_one_thread():
+            surprise, covariance = self._model.predict(features, return_cov=True)
         expected = np.array([expected_loss(candidate.shape) for candidate in candidates])
         return surprise + expected + self._level, covariance - _LUCK**2
 

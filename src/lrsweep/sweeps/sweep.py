@@ -13,6 +13,7 @@ from lrsweep.config.origin import Origin
 from lrsweep.data.datasets import Dataset
 from lrsweep.engine import pace, tree
 from lrsweep.engine.listener import Batch, Listener, Training
+from lrsweep.engine.requests import Prepare
 from lrsweep.engine.scheduler import Scheduler, Silence
 from lrsweep.errors import InputError
 from lrsweep.prose import counted
@@ -168,7 +169,7 @@ class Sweep:
 
         for news in Scheduler(pool, roots, prefix).run():
             if not self._has_trained:  # now that the first branches are under way
-                self._workers.prepare_idle(trials[0], busy=len(roots))
+                self._workers.ask_idle(Prepare(trials[0].recipe, trials[0].probe))
                 self._has_trained = True
             if isinstance(news, Silence):
                 who = f"The worker of job {news.trials[0].job.number}"

@@ -1,5 +1,6 @@
 """Calling the user's factory as a fresh process would, and checking what it returns."""
 
+import gc
 import pickle
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ def call(recipe: Recipe, imports: Imports, assigner: Assigner) -> Task:
     reference, memory = recipe.settings["workload.factory"], recipe.memory
     imports.reset(reference)
     defaults.for_factory()
+    gc.collect()  # the last call's modules and model lie in cycles, perhaps with all its data
     seed_unseeded_ops()
     reseed(0)  # what a module draws on import is the same for every seed
     if memory.factory:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from lrsweep.config.schema import Settings
 from lrsweep.schedules.rates import Rates
@@ -76,6 +76,9 @@ class Probing(Protocol):
         """Allow as many workers side by side as fit, if each needs this many bytes."""
 
     def submit(self, request: Request[Answer]) -> Future[Answer]: ...
+
+    def ask_idle(self, request: Request[Any]) -> None:
+        """Have each worker that has nothing to do answer it, for what it will then hold."""
 
     def answers(self, futures: Sequence[Future[Answer]]) -> list[Answer]:
         """Wait for them. What went wrong in a worker is raised as an InputError."""

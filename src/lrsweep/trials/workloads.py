@@ -1,7 +1,7 @@
 """The kinds of workload: what each needs, and how it is probed. Each kind is one entry."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lrsweep.config import optimizers
@@ -122,7 +122,8 @@ class Custom(Workload):
         """Every seed takes its version from seed 0, so that all of them share one."""
         at_seed_0 = {recipe.key: recipe.with_(seed=0) for recipe in recipes}
         wanted = {r.key: r for r in [*at_seed_0.values(), *recipes] if r.key not in means.known}
-        probes = self._call_factory(list(wanted.values()), means)
+        call = self._call_at_once if _are_new_seeds(wanted.values(), means) else self._call_first
+        probes = dict(zip(wanted, call(list(wanted.values()), means), strict=True))
         for key, base in at_seed_0.items():
             first, probe = probes.get(base.key) or means.known[base.key], probes[key]
             is_same = first.parts[INITIAL_WEIGHTS] == probe.parts[INITIAL_WEIGHTS]
@@ -133,7 +134,14 @@ class Custom(Workload):
             probes[recipe.with_(optimizer=name).key] = probes[key]
         return probes
 
-    def _call_factory(self, recipes: Sequence[Recipe], means: Means) -> dict[str, Probe]:
+    def _call_at_once(self, recipes: Sequence[Recipe], means: Means) -> list[Probe]:
+        """A search's round has one new seed, which each of its workers is about to need."""
+        futures = [means.workers.submit(ProbeTask(recipe)) for recipe in recipes]
+        if len(recipes) == 1 and not means.known[recipes[0].with_(seed=0).key].why_whole:
+            means.workers.ask_idle(FingerprintTask(recipes[0]))
+        return means.workers.answers(futures)
+
+    def _call_first(self, recipes: Sequence[Recipe], means: Means) -> list[Probe]:
         """The first call runs alone, and shows how many of the others fit in memory at once."""
         workers, (first, *others) = means.workers, recipes
         [probe] = workers.answers([workers.submit(ProbeTask(first))])
@@ -147,8 +155,12 @@ class Custom(Workload):
                     f"workload.factory={first.factory} gave two different tasks for one seed. "
                     "Seed what it draws: np.random.default_rng(0), not default_rng()."
                 )
-        probes = [probe, *workers.answers(futures)]
-        return {recipe.key: probe for recipe, probe in zip(recipes, probes, strict=True)}
+        return [probe, *workers.answers(futures)]
+
+
+def _are_new_seeds(recipes: Iterable[Recipe], means: Means) -> bool:
+    """Of tasks whose memory is known."""
+    return all(recipe.with_(seed=0).key in means.known for recipe in recipes)
 
 
 WORKLOADS = {

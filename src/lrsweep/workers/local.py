@@ -32,6 +32,11 @@ class LocalPool:
     def capacity(self) -> int:
         return self._capacity
 
+    @property
+    def unanswered(self) -> int:
+        with self._lock:
+            return len(self._workers) - len(self._idle) + len(self._waiting)
+
     def resize(self, capacity: int) -> None:
         with self._lock:
             self._capacity = capacity

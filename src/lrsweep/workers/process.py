@@ -1,6 +1,7 @@
 """One worker process, seen from both ends of its pipe."""
 
 import faulthandler
+import gc
 import multiprocessing
 import os
 import signal
@@ -128,6 +129,7 @@ def _serve(
 
     from lrsweep.training.service import Service
 
+    gc.freeze()  # so that no collection goes through TensorFlow's modules
     service = Service(setup.hardware, slot)
     while pipe.poll(setup.idle_seconds):
         answer = service.answer(pipe.recv())

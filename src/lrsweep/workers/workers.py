@@ -5,6 +5,7 @@ from concurrent.futures import Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from lrsweep.config import schema
 from lrsweep.config.naming import show
@@ -12,12 +13,11 @@ from lrsweep.config.optimizers import OPTIMIZERS
 from lrsweep.config.origin import Origin
 from lrsweep.engine import pace
 from lrsweep.engine.pool import Pool
-from lrsweep.engine.requests import Describe, Hardware, Placement, Prepare
+from lrsweep.engine.requests import Describe, Hardware, Placement
 from lrsweep.errors import InputError, WorkerError
 from lrsweep.store import names
 from lrsweep.store.store import Store
 from lrsweep.trials.requests import Answer, Request
-from lrsweep.trials.trial import Trial
 from lrsweep.workers import sizing
 from lrsweep.workers.local import LocalPool
 from lrsweep.workers.process import Setup
@@ -84,11 +84,10 @@ class Workers:
             threads, held = placement.machine.threads, pool.memory_held()
             pool.resize(sizing.workers(self._engine, threads, placement.gpus, memory, held))
 
-    def prepare_idle(self, trial: Trial, busy: int) -> None:
-        """Have those that the first branches leave idle get ready for the later ones."""
+    def ask_idle(self, request: Request[Any]) -> None:
         if isinstance(self.pool, LocalPool):
-            for _ in range(min(self.capacity, self._width) - busy):
-                self.pool.submit(Prepare(trial.recipe, trial.probe))  # any error will come again
+            for _ in range(min(self.capacity, self._width) - self.pool.unanswered):
+                self.pool.submit(request)  # any error will come again
 
     def submit(self, request: Request[Answer]) -> Future[Answer]:
         return self.pool.submit(request)
