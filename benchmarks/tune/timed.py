@@ -5,7 +5,7 @@ PYTHON is an interpreter that has lrsweep and the current Optuna.
 
 import sys
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean
 
 from tables import HERE, TASKS, Task
 
@@ -22,17 +22,30 @@ TIMED = {
         if name != "large"
     },
 }
+STEPS_PER_CALL = 1, 40  # `fit` as it comes, and at its fastest
+
+
+def compare(python, name):
+    """Each peer's seconds, and the mean of ours before and after each, as speeds drift."""
+    file, task = TIMED[name]
+    settings = [f"{file}:{name}", f"epochs={task.epochs}", "batch_size=32", "budget=24"]
+    if file.name == "tasks.py":  # the others are compiled
+        settings.append(f"optimizer={task.optimizer}")
+    theirs, ours = [], [measure("lrsweep", "tune", *settings).seconds]
+    for per_call in STEPS_PER_CALL:
+        theirs.append(measure(python, HERE / "with_fit.py", name, per_call).seconds)
+        ours.append(measure("lrsweep", "tune", *settings).seconds)
+    return theirs, fmean(ours)
+
 
 if __name__ == "__main__":
     python, speed_ups = Path(sys.argv[1]).absolute(), []
-    print("| task | Optuna with fit | tune | speed-up |\n" + "|---" * 4 + "|")
+    print("| task | tune | Optuna with fit | speed-up | at 40 steps a call | speed-up |")
+    print("|---" * 6 + "|")
     for name in sys.argv[2:] or TIMED:
-        file, task = TIMED[name]
-        theirs = measure(python, HERE / "with_fit.py", name).seconds
-        settings = [f"epochs={task.epochs}", "batch_size=32"]
-        if file.name == "tasks.py":  # the others are compiled
-            settings.append(f"optimizer={task.optimizer}")
-        ours = measure("lrsweep", "tune", f"{file}:{name}", *settings, "budget=24").seconds
-        speed_ups.append(theirs / ours)
-        print(f"| {name} | {theirs:.1f} s | {ours:.1f} s | {theirs / ours:.1f}x |", flush=True)
-    print(f"Geometric mean: {geometric_mean(speed_ups):.1f}x")
+        theirs, ours = compare(python, name)
+        speed_ups.append([seconds / ours for seconds in theirs])
+        cells = (f"{seconds:.1f} s | {seconds / ours:.1f}x" for seconds in theirs)
+        print(f"| {name} | {ours:.1f} s | {' | '.join(cells)} |", flush=True)
+    means = (f"{geometric_mean(of_peer):.2f}x" for of_peer in zip(*speed_ups, strict=True))
+    print(f"Geometric means: {' and '.join(means)}")

@@ -1,6 +1,7 @@
 """The peer of timed.py: Optuna's TPE driving Keras's `fit`, with a process on every core.
 
 It searches the table's space on one seed, validates once at the end, and tracks nothing.
+Its arguments are the task and `steps_per_execution`.
 """
 
 import multiprocessing
@@ -17,7 +18,6 @@ from timed import TIMED
 from tables import FAMILIES
 
 TRIALS = 48
-STEPS_PER_CALL = 40
 
 
 def schedule(family, warmup, lr, steps):
@@ -45,7 +45,7 @@ def factory(name):
     return runpy.run_path(str(TIMED[name][0]))[name]
 
 
-def objective(trial, name):
+def objective(trial, name, per_call):
     import keras
 
     _, setup = TIMED[name]
@@ -60,7 +60,7 @@ def objective(trial, name):
         "momentum": lambda: keras.optimizers.SGD(rates, momentum=0.9),
         "adam": lambda: keras.optimizers.Adam(rates),
     }[setup.optimizer]()
-    task.model.compile(optimizer, task.loss or task.model.loss, steps_per_execution=STEPS_PER_CALL)
+    task.model.compile(optimizer, task.loss or task.model.loss, steps_per_execution=per_call)
     task.model.fit(*task.train, batch_size=32, epochs=setup.epochs, verbose=0)
     return task.model.evaluate(*task.validation, verbose=0)
 
@@ -70,16 +70,16 @@ def study():
     return optuna.create_study(storage=storage, study_name="peer", load_if_exists=True)
 
 
-def work(name, trials):
+def work(name, per_call, trials):
     import tensorflow as tf
 
     tf.config.threading.set_intra_op_parallelism_threads(1)
-    study().optimize(lambda trial: objective(trial, name), trials)
+    study().optimize(lambda trial: objective(trial, name, per_call), trials)
 
 
 if __name__ == "__main__":
     cores = len(os.sched_getaffinity(0))
     search = study()
     with multiprocessing.Pool(cores) as pool:
-        pool.starmap(work, [(sys.argv[1], TRIALS // cores)] * cores)
+        pool.starmap(work, [(sys.argv[1], int(sys.argv[2]), TRIALS // cores)] * cores)
     print(search.best_params, search.best_value)
