@@ -60,6 +60,13 @@ def test_compiled_or_not_the_numbers_agree(here, name, runtime, expected):
     assert numbers == pytest.approx(trained(Runtime(compile="false"))[1], 1e-5)
 
 
+def test_a_factory_left_in_eager_mode_is_compiled_all_the_same(here, request):
+    request.addfinalizer(lambda: tf.config.run_functions_eagerly(False))
+    tasks = (here.task(f"{FILE}:{name}") for name in ("recurrent", "left_in_eager_mode"))
+    usual, eager = (here.train(task, task.probe(), np.full(9, 0.1)).history for task in tasks)
+    assert (eager.losses.tobytes(), eager.validation) == (usual.losses.tobytes(), usual.validation)
+
+
 @pytest.mark.parametrize("what", ["label", "token"])
 def test_an_index_out_of_range_is_an_error_although_xla_would_not_see_it(here, what):
     with pytest.raises(tf.errors.InvalidArgumentError, match="99"):

@@ -350,6 +350,11 @@ def recurrent():
     return _task(_compiled(keras.Sequential(stack)), x=X[..., None])
 
 
+def left_in_eager_mode():
+    tf.config.run_functions_eagerly(True)
+    return recurrent()
+
+
 def integer_table():
     lookup = layers.IntegerLookup(vocabulary=[0, 2], output_mode="one_hot")
     inputs = keras.Input((), dtype="int32")

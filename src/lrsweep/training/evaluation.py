@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from lrsweep.training.feeds.arrays import ArrayFeed, examples_in, fold
 from lrsweep.training.feeds.feed import Feed
-from lrsweep.training.looping import Call, Looping, Run, jit
+from lrsweep.training.looping import Call, Looping, Run, over_stack
 from lrsweep.training.runtime import Xla
 from lrsweep.training.steps import COMPUTED, Step
 
@@ -44,10 +44,11 @@ class Evaluation(Looping):
         return self._feed.fold(chunk, partial(self._add, run), given)
 
     def _stacked(self, feed: ArrayFeed) -> Call:
-        @jit
-        def compiled(batches: Any, totals: Any, count: Any) -> Any:
+        def on_full(batches: Any, totals: Any, count: Any) -> Any:
             add = partial(self._add, self.step.retraced)
             return fold(partial(feed.pick, batches), count, add, totals)
+
+        compiled = over_stack(on_full, feed, self._spec)
 
         def loop(chunk: Any, given: Any) -> Any:
             batches, full = feed.stacked(chunk)

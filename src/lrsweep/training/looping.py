@@ -69,6 +69,12 @@ def jit(function: Callable[..., Any]) -> Any:
     return tf.function(lambda *given: function(*given), jit_compile=True, autograph=False)
 
 
+def over_stack(loop: Callable[[Any, Any, Any], Any], feed: ArrayFeed, spec: Any) -> Any:
+    """Compile a function of stacked batches, of what is given with them, and of their count."""
+    batches, _ = feed.stacked(_zeros(feed.chunk_spec, 0))
+    return jit(loop).get_concrete_function(batches, spec, tf.TensorSpec((), tf.int32))
+
+
 def _zeros(spec: Any, size: int) -> Any:
     """`size` stands for each unknown dimension."""
 

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from lrsweep.training.feeds.arrays import ArrayFeed
 from lrsweep.training.feeds.feed import Feed
-from lrsweep.training.looping import Call, Looping, Run, Take, jit
+from lrsweep.training.looping import Call, Looping, Run, Take, over_stack
 from lrsweep.training.runtime import Xla
 from lrsweep.training.steps import Step, zero
 
@@ -27,9 +27,10 @@ class Updating(Looping):
         return self._loop(run, lambda index: self._feed.take(chunk, index), given, tf.size(given))
 
     def _stacked(self, feed: ArrayFeed) -> Call:
-        @jit
-        def compiled(batches: Any, rates: Any, count: Any) -> Any:
+        def on_full(batches: Any, rates: Any, count: Any) -> Any:
             return self._loop(self.step.retraced, partial(feed.pick, batches), rates, count)
+
+        compiled = over_stack(on_full, feed, tf.TensorSpec([feed.stack_size], tf.float32))
 
         def loop(chunk: Any, given: Any) -> Any:
             (batches, full), rates = feed.stacked(chunk), np.asarray(given)
