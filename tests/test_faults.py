@@ -1,12 +1,15 @@
+import os
 import resource
 import shutil
 import signal
 import subprocess
+import sys
 
 import psutil
 import pytest
 
 from lrsweep.engine import pace
+from lrsweep.environment import DRIVER
 from lrsweep.store.snapshots import Snapshot
 from running import (
     PROGRAMS,
@@ -90,6 +93,13 @@ def test_a_signal_while_tensorflow_loads_leaves_nothing_running(processes):
     driver.terminate()
     assert "Traceback" not in driver.finish(143)
     until(lambda: all(map(gone, family)), 10)
+
+
+def test_tensorflow_is_not_loaded_for_a_driver_that_has_ended():
+    with subprocess.Popen([sys.executable, "-c", ""]) as driver:
+        pass
+    server = [sys.executable, "-c", "import lrsweep.training.preload"]
+    assert subprocess.run(server, env=os.environ | {DRIVER: str(driver.pid)}).returncode == 1
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux's prlimit")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 # Python starts multiprocessing's and Hydra's helper processes with the current folder first on
 # their path, where a file such as code.py would be run in the place of a library's module.
 SAFE_PATH = {"PYTHONSAFEPATH": "lrsweep"}
+DRIVER = "LRSWEEP_DRIVER"  # its process id, for the fork server
 
 
 @contextmanager

@@ -5,11 +5,16 @@ import os
 import threading
 from importlib import import_module
 
+import psutil
+
+from lrsweep import environment
+
 
 def _leave_if_orphaned(parent: int, loaded: threading.Event) -> None:
     """The server notices its driver's end only once the imports are done."""
+    driver = int(os.environ.get(environment.DRIVER, parent))  # it may have ended before this began
     while not loaded.wait(0.1):
-        if os.getppid() != parent:
+        if os.getppid() != parent or not psutil.pid_exists(driver):
             os._exit(1)
 
 

@@ -28,7 +28,8 @@ def preload() -> None:
         from multiprocessing import forkserver
 
         _CONTEXT.set_forkserver_preload(["lrsweep.training.preload"])
-        with _STARTING, _safe_path(), _short_temporary_folder():
+        driver = {environment.DRIVER: str(os.getpid())}
+        with _STARTING, _safe_path(), _short_temporary_folder(), environment.variables(driver):
             forkserver.ensure_running()
 
 
